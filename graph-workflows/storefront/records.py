@@ -1,0 +1,38 @@
+"""What the shop knows, as typed values that can travel between nodes."""
+
+from decimal import Decimal
+
+from pydantic import BaseModel
+
+from storefront.money import dollars
+
+
+class Customer(BaseModel):
+    id: str
+    name: str = "Guest"
+    tier: str = "Guest"
+    email: str = ""
+
+
+class Order(BaseModel):
+    id: str
+    item: str
+    total: Decimal
+    status: str
+    refunded: Decimal = Decimal(0)
+    refunded_automatically: Decimal = Decimal(0)
+
+    @property
+    def left(self) -> Decimal:
+        return self.total - self.refunded
+
+    def summary(self) -> str:
+        return f"order {self.id}: {self.item}, {dollars(self.total)}, {self.status}"
+
+
+class Refund(BaseModel):
+    order_id: str
+    amount: Decimal
+
+    def summary(self) -> str:
+        return f"refunded {dollars(self.amount)} on order {self.order_id}"

@@ -1,0 +1,91 @@
+"""Deciding on a refund. A model may read the request; only this code decides about money."""
+
+from pydantic import BaseModel, Field
+
+from storefront import policy
+from storefront.money import UnclearAmount, dollars, parse_figure, read_amount
+from storefront.records import Order, Refund
+from storefront.replies import Outcome, decline, hand_over
+from storefront.wording import (
+    Intent,
+    order_references,
+    possible_orders,
+    refund_intent,
+    unexplained_numbers,
+    wants_everything,
+)
+
+
+class Claim(BaseModel):
+    wants_refund: bool = Field(description="Asks for a new refund now")
+    amount: str | None = Field(None, description="US dollars, if stated")
+    order_id: str | None = Field(None, description="If stated")
+    answer: str | None = Field(None, description="Your reply, if no refund is wanted")
+
+
+class Decision(BaseModel):
+    """A manager's answer. The note is for the record, and is not sent to the customer."""
+
+    approved: bool
+    note: str | None = None
+
+
+class Proposal(BaseModel):
+    refund: Refund
+    automatic: bool
+    reason: str  # what a manager needs to know
+
+    def overtaken(self) -> "Proposal":
+        reason = "another refund was paid on this order while this one was being checked"
+        return Proposal(refund=self.refund, automatic=False, reason=reason)
+
+
+def assess(ticket: str, claim: Claim, orders: list[Order]) -> Proposal | Outcome:
+    """Check a model's claim against the customer's own words and orders, latest first.
+
+    Returns a refund to pay or to put to a manager, or else the ticket's outcome.
+    """
+    if not claim.wants_refund:
+        return hand_over("it is not clear whether you want a refund")
+    if not orders:
+        return decline("there are no orders on your account")
+    own = {order.id.lower(): order for order in orders}
+    if order_references(ticket) - own.keys():
+        # The same words for a stranger's order as for one that does not exist.
+        return decline("that order is not on your account")
+    named = [own[word] for word in possible_orders(ticket) & own.keys()]
+    if len(named) > 1:
+        return hand_over("the message names several orders")
+    order = named[0] if named else orders[0]
+
+    doubts = []
+    try:
+        amount = read_amount(ticket)
+        if parse_figure(claim.amount or "0") != amount:
+            return hand_over("it is not clear which amount you mean")
+    except UnclearAmount as problem:
+        if not wants_everything(ticket) or "$" in ticket or unexplained_numbers(ticket):
+            return hand_over(str(problem))
+        amount = order.left
+        doubts.append("a full refund is asked for, with no amount")
+    guessed = not named and len(orders) > 1
+    if not 0 < amount <= order.left:
+        if guessed:
+            return hand_over("it is not clear which order you mean")
+        return decline(f"order {order.id} has {dollars(order.left)} left to refund")
+
+    if guessed:
+        doubts.append("no order is named, so the latest is proposed")
+    misread = claim.order_id and claim.order_id.lstrip("#").lower() != order.id.lower()
+    if misread or (not named and unexplained_numbers(ticket)):
+        doubts.append("another order may be meant")
+    if refund_intent(ticket) is not Intent.REQUEST:
+        doubts.append("the wording is not a plain request")
+    # The whole ticket is the reason: a model's summary could leave out "urgent".
+    risk = policy.risk_score(amount, ticket)
+    if not policy.is_automatic(amount, risk, order.refunded_automatically):
+        over = f"over the order's {dollars(policy.AUTO_LIMIT)} automatic limit"
+        doubts.append(over if risk < policy.RISK_LIMIT else "high risk")
+    facts = f"{order.item}, {dollars(order.left)} left, risk {risk}"
+    refund = Refund(order_id=order.id, amount=amount)
+    return Proposal(refund=refund, automatic=not doubts, reason="; ".join([facts, *doubts]))

@@ -1,0 +1,38 @@
+"""A small fictional shop."""
+
+from decimal import Decimal
+
+import sqlalchemy as sa
+
+from storefront.shop import Shop
+from storefront.tables import customers, metadata, orders
+
+CUSTOMERS = [
+    {"id": "alice", "name": "Alice", "tier": "Gold", "email": "alice@example.com"},
+    {"id": "bob", "name": "Bob", "tier": "Standard", "email": "bob@example.com"},
+]
+ORDERS = [
+    {"id": id_, "customer": customer, "item": item, "total": Decimal(total), "status": status}
+    for id_, customer, item, total, status in [
+        ("8117", "alice", "USB-C Dock", "89.00", "delivered"),
+        ("8305", "bob", "Studio Headphones", "249.00", "delivered"),
+        ("8492", "alice", "Pro Laptop", "1299.00", "shipped"),
+    ]
+]
+
+
+def sample_shop() -> Shop:
+    """A fresh copy, in memory."""
+    # An in-memory database lives in one connection. A pool of one makes threads take turns.
+    engine = sa.create_engine(
+        "sqlite://",
+        poolclass=sa.QueuePool,
+        pool_size=1,
+        max_overflow=0,
+        connect_args={"check_same_thread": False},
+    )
+    with engine.begin() as db:
+        metadata.create_all(db)
+        db.execute(customers.insert(), CUSTOMERS)
+        db.execute(orders.insert(), ORDERS)
+    return Shop(engine)
