@@ -1,0 +1,41 @@
+"""Finding and importing the scripts, whose numbered names `import` cannot spell."""
+
+import importlib.util
+import sys
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from tutorial_kit.text import UserError
+
+
+def scripts() -> list[Path]:
+    """The examples, then the recipes: from the checkout, or from where a wheel put them."""
+    home = Path(__file__).resolve().parent.parent
+    if (home / "adk_graph_scripts").is_dir():
+        home /= "adk_graph_scripts"
+    return [path for kind in ("examples", "recipes") for path in sorted(home.glob(f"{kind}/*.py"))]
+
+
+def short_name(script: Path) -> str:
+    return script.stem.lstrip("0123456789_")
+
+
+def find(name: str) -> Path:
+    """The script called "07", "7", "hitl" or "07_hitl.py"."""
+    wanted = name.lower().removesuffix(".py").replace("-", "_")
+    for script in scripts():
+        if wanted in (script.stem, short_name(script)) or wanted.zfill(2) == script.stem[:2]:
+            return script
+    raise UserError(f"There is no script called {name}. See: adk-graphs list")
+
+
+@cache
+def load(path: Path) -> ModuleType:
+    """Import a Python file, without running its `__main__` block."""
+    spec = importlib.util.spec_from_file_location(f"graph_{len(sys.modules)}_{path.stem}", path)
+    if spec is None or spec.loader is None:
+        raise UserError(f"{path} is not a Python file.")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

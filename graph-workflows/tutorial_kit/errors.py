@@ -1,0 +1,61 @@
+"""Turning an exception into a few lines that say what to do."""
+
+from collections.abc import Iterator
+
+from tutorial_kit.text import UserError, printable, without_keys
+
+_KEY = "The model's server refused the credentials. Check the key or project in .env."
+_BY_STATUS = {
+    401: _KEY,
+    403: _KEY,
+    404: "The server has no such model. Check ADK_MODEL; on Vertex AI try the location global.",
+    429: "The model's quota is used up. Wait, raise the quota, or choose another ADK_MODEL.",
+}
+_UNREACHABLE = "The model's server cannot be reached. Check the network and any base URL in .env."
+_SCHEMA = "Data broke its schema. If a model wrote it, try again or choose a stronger ADK_MODEL."
+# Matched by class name, because the libraries are optional and slow to import.
+_BY_CLASS = {
+    "TimeoutException": "The model's server did not answer in time. Try again later.",
+    "TransportError": _UNREACHABLE,
+    "DefaultCredentialsError": "Vertex AI needs a login: gcloud auth application-default login",
+    "RefreshError": _KEY,
+    "NoReply": "The model gave no reply. Reword the text, or choose another ADK_MODEL.",
+    "ValidationError": _SCHEMA,
+    "JSONDecodeError": _SCHEMA,
+}
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
+
+
+def http_status(error: BaseException) -> int | None:
+    for cause in causes(error):
+        status = getattr(cause, "status_code", None) or getattr(cause, "code", None)
+        if isinstance(status, int):
+            return status
+    return None
+
+
+def explain(error: BaseException) -> list[str]:
+    """What to do, then the cause in the library's own words. No line holds a key."""
+    if isinstance(error, UserError):
+        return [printable(line) for line in without_keys(str(error)).splitlines()]
+    said = getattr(error, "message", None) or error
+    detail = printable(without_keys(f"{type(error).__name__.lstrip('_')}: {said}"), 240)
+    return [advice, detail] if (advice := _advice(error)) else [detail]
+
+
+def _advice(error: BaseException) -> str | None:
+    if status := http_status(error):
+        if status >= 500:
+            return f"The model's server keeps failing ({status}). Try again later."
+        if status == 400 and "api key" in str(error).lower():
+            return _KEY
+        return _BY_STATUS.get(
+            status, f"The server refused the request ({status}). Check ADK_MODEL."
+        )
+    names = {kind.__name__ for cause in causes(error) for kind in type(cause).__mro__}
+    return next((advice for name, advice in _BY_CLASS.items() if name in names), None)

@@ -1,0 +1,42 @@
+"""Users' text on its way in and out."""
+
+import os
+import re
+
+MAX_TEXT = 20_000
+
+# Control characters, the marks that reorder a line, and halves of surrogate pairs.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_KEYS = ("GOOGLE_API_KEY", "GEMINI_API_KEY", "OPENAI_API_KEY")
+
+
+class UserError(Exception):
+    """Something the user can put right. Shown as its message alone."""
+
+
+def checked_text(text: str, what: str = "The text") -> str:
+    if not text.strip():
+        raise UserError(f"{what} is empty.")
+    if len(text) > MAX_TEXT:
+        raise UserError(f"{what} has {len(text):,} characters; the limit is {MAX_TEXT:,}.")
+    if _UNSTORABLE.search(text):
+        raise UserError(f"{what} holds a NUL or bytes that are not UTF-8.")
+    return text
+
+
+def printable(text: str, width: int | None = None) -> str:
+    """One line that cannot drive a terminal."""
+    text = " ".join(text.split())
+    if width and len(text) > width:
+        text = text[: width - 3] + "..."
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def without_keys(text: str) -> str:
+    """Servers sometimes quote the key in an error."""
+    for name in _KEYS:
+        if key := os.environ.get(name, "").strip():
+            # A placeholder such as "x" is replaced only where it stands alone.
+            text = re.sub(re.escape(key) if len(key) > 7 else rf"\b{re.escape(key)}\b", "***", text)
+    return text
