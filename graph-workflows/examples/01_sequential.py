@@ -1,0 +1,67 @@
+"""Sequence: plain functions prepare the work, and only the last step calls a model.
+
+Use it when the steps never vary. A node has three channels: `output` goes to the next
+node, `message` goes to the user, and `state` stays in the session for any later node.
+
+    python 01_sequential.py "How do I change my e-mail address?"
+"""
+
+from google.adk import Agent, Event, Runner, Workflow
+from google.adk.sessions import InMemorySessionService
+from google.adk.workflow import START
+from pydantic import BaseModel
+
+from tutorial_kit import MODEL, launch, show, user_message
+
+
+class Details(BaseModel):
+    is_question: bool
+    words: int
+
+
+class Prompt(BaseModel):
+    task: str
+    ticket: str
+
+
+def extract_data(node_input: str) -> Event:
+    """After START, `node_input` is the user's message."""
+    return Event(
+        output=Details(is_question="?" in node_input, words=len(node_input.split())),
+        message="Thanks, we are reading your ticket.",
+        state={"ticket": node_input},
+    )
+
+
+def format_prompt(node_input: Details, ticket: str) -> Prompt:
+    """`node_input` is the previous node's output. Any other parameter is read from state."""
+    task = "Summarize the ticket in one sentence" if node_input.words > 40 else "Name the need"
+    task += ", then answer it." if node_input.is_question else ", then suggest a next step."
+    # An agent sees only its input, so the customer's words have to be in it.
+    return Prompt(task=task, ticket=ticket)
+
+
+summarize_agent = Agent(
+    name="summarize_agent",
+    model=MODEL,
+    # The instruction is fixed. Text from a customer belongs in the input, never here.
+    instruction="You work at a support desk. Carry out the task on the ticket, briefly.",
+)
+
+root_agent = Workflow(
+    name="sequential_workflow",
+    edges=[(START, extract_data, format_prompt, summarize_agent)],
+)
+
+
+async def main(ticket: str) -> None:
+    runner = Runner(
+        node=root_agent, session_service=InMemorySessionService(), auto_create_session=True
+    )
+    message = user_message(ticket)
+    async for event in runner.run_async(user_id="alice", session_id="demo", new_message=message):
+        show(event)
+
+
+if __name__ == "__main__":
+    launch(main, samples=["How do I reset my password?"])

@@ -1,0 +1,84 @@
+"""Fan out and join: three lookups of one second each take one second together.
+
+Use it for slow steps that do not depend on each other. The sources are simulated: say
+"flaky" in the text and the account service hangs once; say "outage" and it stays down.
+
+    python 03_parallel_join.py "Show my account during an outage"
+"""
+
+import asyncio
+
+from google.adk import Context, Event, Runner, Workflow
+from google.adk.sessions import InMemorySessionService
+from google.adk.workflow import START, JoinNode, RetryConfig, node
+from pydantic import BaseModel
+
+from tutorial_kit import launch, show, user_message
+
+ATTEMPTS = 3
+
+
+class Lookup(BaseModel):
+    found: str | None = None
+    error: str | None = None
+
+
+# The lookups are `async def`. Plain functions would block each other and take three seconds.
+async def fetch_profile() -> Lookup:
+    await asyncio.sleep(1)
+    return Lookup(found="Alice, Gold tier")
+
+
+async def fetch_orders() -> Lookup:
+    await asyncio.sleep(1)
+    return Lookup(found="2 orders, latest #8492")
+
+
+async def account_service(ticket: str, attempt: int) -> str:
+    if "outage" in ticket.lower():
+        raise ConnectionError("the account service is down")
+    await asyncio.sleep(60 if "flaky" in ticket.lower() and attempt == 1 else 1)
+    return "account in good standing"
+
+
+@node(retry_config=RetryConfig(max_attempts=ATTEMPTS, initial_delay=0.1), timeout=1.5)
+async def fetch_account(ctx: Context, node_input: str) -> Lookup:
+    """ADK runs the node again when it raises or outlasts its timeout."""
+    if ctx.attempt_count < ATTEMPTS:
+        return Lookup(found=await account_service(node_input, ctx.attempt_count))
+    # An error on the last attempt would cancel the other branches and end the run.
+    # So beat the node's timeout, and hand the failure to the join as data.
+    try:
+        async with asyncio.timeout(1.3):
+            return Lookup(found=await account_service(node_input, ctx.attempt_count))
+    except (ConnectionError, TimeoutError) as error:
+        return Lookup(error=str(error) or "the account service timed out")
+
+
+def process_results(node_input: dict[str, Lookup]) -> Event:
+    """A join's output maps each predecessor's name to its output, in no fixed order."""
+    lookups = [node_input[name] for name in ("fetch_profile", "fetch_orders", "fetch_account")]
+    report = [lookup.found or f"not available: {lookup.error}" for lookup in lookups]
+    return Event(message="; ".join(report))
+
+
+data_joiner = JoinNode(name="data_joiner")
+
+root_agent = Workflow(
+    name="parallel_workflow",
+    # A tuple inside a chain is a fan-out. The join waits for every node that leads to it.
+    edges=[(START, (fetch_profile, fetch_orders, fetch_account), data_joiner, process_results)],
+)
+
+
+async def main(ticket: str) -> None:
+    runner = Runner(
+        node=root_agent, session_service=InMemorySessionService(), auto_create_session=True
+    )
+    message = user_message(ticket)
+    async for event in runner.run_async(user_id="alice", session_id="demo", new_message=message):
+        show(event)
+
+
+if __name__ == "__main__":
+    launch(main, samples=["Show my account", "Show it on a flaky day", "Show it during an outage"])

@@ -1,0 +1,123 @@
+"""Pipeline: fetch in parallel, route by rule, and ask a model only when rules cannot tell.
+
+Use it when most tickets are easy to route and the rest need judgement.
+
+    python 04_full_pipeline.py "My laptop won't turn on"
+"""
+
+from typing import Any, Literal
+
+from google.adk import Agent, Event, Runner, Workflow
+from google.adk.sessions import InMemorySessionService
+from google.adk.workflow import DEFAULT_ROUTE, START, JoinNode
+from pydantic import BaseModel
+
+from storefront.topics import topic_of
+from tutorial_kit import MODEL, launch, show, user_message
+
+
+class Case(BaseModel):
+    ticket: str
+    customer: str
+    orders: list[str]
+
+
+class Label(BaseModel):
+    topic: Literal["billing", "tech", "other"]
+
+
+async def fetch_profile() -> str:
+    return "Alice"  # sample data; example 09 reads a database
+
+
+async def fetch_orders() -> list[str]:
+    return ["order 8492: Pro Laptop, $1,299.00, shipped"]
+
+
+def keep_ticket(node_input: str) -> str:
+    """A join passes on only what its predecessors output, so the ticket needs a branch too."""
+    return node_input
+
+
+def classify_router(node_input: dict[str, Any]) -> Event:
+    case = Case(
+        ticket=node_input["keep_ticket"],
+        customer=node_input["fetch_profile"],
+        orders=node_input["fetch_orders"],
+    )
+    # The classifier's output will be only a label. State carries the case past it.
+    return Event(route=topic_of(case.ticket) or "unsure", output=case, state={"case": case})
+
+
+def route_by_label(node_input: Label, case: Case) -> Event:
+    """An agent's output never routes. A function has to turn it into `Event(route=...)`."""
+    return Event(route=node_input.topic, output=case)
+
+
+classifier_agent = Agent(
+    name="classifier_agent",
+    model=MODEL,
+    instruction="Label the ticket's topic. If you cannot tell, say other.",
+    output_schema=Label,
+)
+billing_agent = Agent(
+    name="billing_agent",
+    model=MODEL,
+    instruction="Answer the billing ticket briefly from the facts given. Promise no refund.",
+)
+tech_agent = Agent(
+    name="tech_agent",
+    model=MODEL,
+    instruction="Suggest one step that may fix the technical problem in the ticket.",
+)
+general_agent = Agent(
+    name="general_agent",
+    model=MODEL,
+    instruction="Answer the ticket briefly from the facts given, or ask what the customer means.",
+)
+
+joiner = JoinNode(name="joiner")
+
+root_agent = Workflow(
+    name="pipeline_workflow",
+    edges=[
+        (START, (fetch_profile, fetch_orders, keep_ticket), joiner, classify_router),
+        (
+            classify_router,
+            {
+                "billing": billing_agent,
+                "tech": tech_agent,
+                "unsure": classifier_agent,
+                DEFAULT_ROUTE: general_agent,
+            },
+        ),
+        (
+            classifier_agent,
+            route_by_label,
+            {"billing": billing_agent, "tech": tech_agent, DEFAULT_ROUTE: general_agent},
+        ),
+    ],
+)
+
+
+async def main(ticket: str) -> None:
+    runner = Runner(
+        node=root_agent, session_service=InMemorySessionService(), auto_create_session=True
+    )
+    message = user_message(ticket)
+    async for event in runner.run_async(user_id="alice", session_id="demo", new_message=message):
+        show(event)
+
+
+if __name__ == "__main__":
+    launch(
+        main,
+        samples=[
+            "I need help with my laptop charge",  # a payment or a battery?
+            "Why was I billed twice?",
+            "My laptop keeps freezing",
+            "Where is my parcel?",
+            "The app crashes and freezes on the invoice page",
+            "The invoice in my browser shows a fee I did not expect",
+        ],
+    )
