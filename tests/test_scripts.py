@@ -26,7 +26,7 @@ def test_help(name):
     assert (result.returncode, f"python {name}.py" in result.stdout) == (0, True)
 
 
-@pytest.mark.parametrize("name", ["01", "02", "04", "06", "08", "09"])
+@pytest.mark.parametrize("name", ["01", "02", "04", "06", "08", "09", "build_log_router"])
 def test_samples_play_through_the_real_gemini_client(gemini, name):
     result = play(name, env=gemini.env)
     assert (result.returncode, result.stderr) == (0, "")

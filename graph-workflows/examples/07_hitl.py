@@ -22,7 +22,7 @@ from pydantic import BaseModel
 from storefront.money import UnclearAmount, dollars, read_amount
 from storefront.policy import AUTO_LIMIT
 from storefront.wording import Intent, refund_intent
-from tutorial_kit import Sample, ask, launch, own_command, show, user_message
+from tutorial_kit import Sample, add_decision_options, ask, launch, own_command, show, user_message
 
 DB = "07_hitl.db"
 
@@ -137,11 +137,7 @@ if __name__ == "__main__":
     parser = ArgumentParser()
     parser.add_argument("ticket", nargs="?", help="your own text")
     parser.add_argument("--db", default=DB, help="where paused runs are kept")
-    parser.add_argument("--resume", metavar="ID", help="answer a paused run")
-    choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--approve", action="store_true", default=None)
-    choice.add_argument("--reject", dest="approve", action="store_false", default=None)
-    parser.add_argument("--note")
+    add_decision_options(parser)
     samples: list[str | Sample] = [
         "Please refund $45.",
         Sample("I need a refund of $150.", answers=[{"approved": True}]),

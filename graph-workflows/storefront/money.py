@@ -55,7 +55,7 @@ def parse_figure(figure: str) -> Decimal:
     """Read one figure in US notation, such as "1299" or "$1,299.00"."""
     digits = figure.strip().removeprefix("$").strip()
     if not digits or not _WELL_FORMED.fullmatch(digits):
-        raise UnclearAmount(f"{figure[:30]!r} is not an amount in dollars and cents")
+        raise UnclearAmount(f"{figure[:30]!r} is not a positive amount in dollars and cents")
     return Decimal(digits.replace(",", ""))
 
 

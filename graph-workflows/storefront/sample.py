@@ -1,17 +1,18 @@
 """A small fictional shop."""
 
 from decimal import Decimal
+from typing import Any
 
 import sqlalchemy as sa
 
 from storefront.shop import Shop
 from storefront.tables import customers, metadata, orders
 
-CUSTOMERS = [
+CUSTOMERS: list[dict[str, Any]] = [
     {"id": "alice", "name": "Alice", "tier": "Gold", "email": "alice@example.com"},
     {"id": "bob", "name": "Bob", "tier": "Standard", "email": "bob@example.com"},
 ]
-ORDERS = [
+ORDERS: list[dict[str, Any]] = [
     {"id": id_, "customer": customer, "item": item, "total": Decimal(total), "status": status}
     for id_, customer, item, total, status in [
         ("8117", "alice", "USB-C Dock", "89.00", "delivered"),
@@ -21,8 +22,8 @@ ORDERS = [
 ]
 
 
-def sample_shop() -> Shop:
-    """A fresh copy, in memory."""
+def sample_shop(alice: str = "alice") -> Shop:
+    """A fresh copy, in memory. `alice` is the user id under which Alice is known."""
     # An in-memory database lives in one connection. A pool of one makes threads take turns.
     engine = sa.create_engine(
         "sqlite://",
@@ -33,6 +34,6 @@ def sample_shop() -> Shop:
     )
     with engine.begin() as db:
         metadata.create_all(db)
-        db.execute(customers.insert(), CUSTOMERS)
-        db.execute(orders.insert(), ORDERS)
+        for table, rows, key in ((customers, CUSTOMERS, "id"), (orders, ORDERS, "customer")):
+            db.execute(table.insert(), [r | {key: alice} if r[key] == "alice" else r for r in rows])
     return Shop(engine)

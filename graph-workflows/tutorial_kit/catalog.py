@@ -8,13 +8,15 @@ from types import ModuleType
 
 from tutorial_kit.text import UserError
 
+# The scripts are beside this package in a checkout, and in a folder of their own in a wheel.
+_HOME = Path(__file__).resolve().parent.parent
+if (_HOME / "adk_graph_scripts").is_dir():
+    _HOME /= "adk_graph_scripts"
+SAMPLES = _HOME / "recipes" / "samples"
+
 
 def scripts() -> list[Path]:
-    """The examples, then the recipes: from the checkout, or from where a wheel put them."""
-    home = Path(__file__).resolve().parent.parent
-    if (home / "adk_graph_scripts").is_dir():
-        home /= "adk_graph_scripts"
-    return [path for kind in ("examples", "recipes") for path in sorted(home.glob(f"{kind}/*.py"))]
+    return [path for kind in ("examples", "recipes") for path in sorted(_HOME.glob(f"{kind}/*.py"))]
 
 
 def short_name(script: Path) -> str:

@@ -19,6 +19,7 @@ _BY_CLASS = {
     "TransportError": _UNREACHABLE,
     "DefaultCredentialsError": "Vertex AI needs a login: gcloud auth application-default login",
     "RefreshError": _KEY,
+    "UnicodeDecodeError": "A file is not UTF-8 text. Save it as UTF-8.",
     "NoReply": "The model gave no reply. Reword the text, or choose another ADK_MODEL.",
     "ValidationError": _SCHEMA,
     "JSONDecodeError": _SCHEMA,
@@ -43,6 +44,8 @@ def explain(error: BaseException) -> list[str]:
     """What to do, then the cause in the library's own words. No line holds a key."""
     if isinstance(error, UserError):
         return [printable(line) for line in without_keys(str(error)).splitlines()]
+    if isinstance(error, OSError) and error.filename:
+        return [printable(f"{error.filename}: {error.strerror}")]
     said = getattr(error, "message", None) or error
     detail = printable(without_keys(f"{type(error).__name__.lstrip('_')}: {said}"), 240)
     return [advice, detail] if (advice := _advice(error)) else [detail]

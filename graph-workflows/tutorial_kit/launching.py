@@ -46,12 +46,22 @@ def launch(
     options = vars(parser.parse_args())
     with short_errors(options.pop("traceback"), error_status):
         if set(sys.argv[1:]) <= {"--traceback"}:
+            messages.unattended = True
             run(_play_all(main, [Sample(s) if isinstance(s, str) else s for s in samples]))
             return
         scenario = Sample(**options) if own_parser else Sample(options["ticket"])
-        status = run(_play_all(main, [scenario], quiet=options.get("json", False)))
+        status = run(_play_all(main, [scenario], quiet=options.get("as_json", False)))
     if status:
         sys.exit(status)
+
+
+def add_decision_options(parser: argparse.ArgumentParser) -> None:
+    """--resume ID, --approve or --reject (which set `approve`), and --note."""
+    parser.add_argument("--resume", metavar="ID", help="answer a paused run")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--approve", action="store_true", default=None)
+    choice.add_argument("--reject", dest="approve", action="store_false", default=None)
+    parser.add_argument("--note", help="kept with the decision")
 
 
 def own_command(*arguments: object) -> str:
@@ -73,6 +83,8 @@ async def _play_all(main: Main, scenarios: list[Sample], quiet: bool = False) ->
                 print()
             elif model_name() == OFFLINE:
                 print(OFFLINE_NOTICE, end="\n\n")
+            for file in (arg for arg in scenario.args[:1] if isinstance(arg, os.PathLike)):
+                print(f"file    {os.path.basename(file)}")
             for ticket in tickets:
                 print(f"ticket  {printable(ticket, 300)}")
         trace.current = trace.Trace()

@@ -3,6 +3,8 @@
 import json
 import sys
 from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from google.adk import Event
@@ -13,6 +15,7 @@ from tutorial_kit.text import UserError, checked_text, printable
 Answer = dict[str, Any]
 
 scripted: deque[Answer] = deque()  # a sample's answers, put here by `launch`
+unattended = False  # true while samples play
 
 
 class Pause(NamedTuple):
@@ -27,6 +30,7 @@ def user_message(text: str) -> types.Content:
 
 
 def answer_message(pause_id: str, answer: Answer) -> types.Content:
+    """Validate `answer` first: ADK stores a wrong one, and the pause is then lost."""
     response = types.FunctionResponse(id=pause_id, name="adk_request_input", response=answer)
     return types.Content(role="user", parts=[types.Part(function_response=response)])
 
@@ -63,12 +67,22 @@ def answer_pause(event: Event) -> types.Content | None:
     return answer_message(pause.id, answer)
 
 
+def turns(given: Iterable[str], more: Callable[[], bool]) -> Iterator[str]:
+    """The given turns of a chat and then, at a terminal, typed ones for as long as `more()`."""
+    for text in [checked_text(text) for text in given]:
+        print(f"user    {printable(text, 300)}")
+        yield text
+    with suppress(EOFError):
+        while more() and at_terminal() and (text := input("user    ").strip()):
+            yield text
+
+
 def at_terminal() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+    return not unattended and sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
 
 
 def _fill_in(schema: dict[str, Any]) -> Answer:
-    """Ask until each field is valid: ADK stores a wrong answer, and the pause is then lost."""
+    """Ask until each field is valid."""
     required = schema.get("required", [])
     return {
         name: _yes_or_no(name) if field.get("type") == "boolean" else _text(name, name in required)

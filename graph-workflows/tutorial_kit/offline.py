@@ -10,7 +10,7 @@ from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 from pydantic import TypeAdapter
 
-from tutorial_kit import offline_support
+from tutorial_kit import offline_recipes, offline_support
 from tutorial_kit.settings import OFFLINE
 
 
@@ -38,9 +38,26 @@ def _answer(request: LlmRequest) -> types.Part:
         for part in content.parts or []
         if content.role == "user" and part.text
     ]
+    text = turns[-1] if turns else ""
+    if task := _task_schema(request):
+        if "phone_number" in task.get("properties", {}):
+            return offline_recipes.identify(turns)
+        args = json.loads(answer_text(text, task))
+        return types.Part.from_function_call(name="finish_task", args=args)
+    if wording := offline_recipes.word_orders(str(request.config.system_instruction)):
+        return types.Part(text=wording)
     wanted = request.config.response_schema
     schema = None if wanted is None else _json_schema(wanted)
-    return types.Part(text=answer_text(turns[-1] if turns else "", schema))
+    return types.Part(text=answer_text(text, schema))
+
+
+def _task_schema(request: LlmRequest) -> dict[str, Any] | None:
+    """What a `mode="task"` agent must hand to `finish_task`."""
+    for tool in request.config.tools or []:
+        for function in getattr(tool, "function_declarations", None) or []:
+            if function.name == "finish_task":
+                return _json_schema(function.parameters_json_schema or function.parameters)
+    return None
 
 
 def answer_text(text: str, schema: dict[str, Any] | None) -> str:
@@ -48,6 +65,8 @@ def answer_text(text: str, schema: dict[str, Any] | None) -> str:
     brief = _as_brief(text)
     if schema is None:
         return offline_support.reply(brief)
+    if "fixes" in schema.get("properties", {}) and '"similar":' in text:
+        return json.dumps({"fixes": offline_recipes.mend_links(brief["links"])})
     known = offline_support.read(brief, schema.get("properties", {}))
     return json.dumps(_fill(schema, schema, known, brief["ticket"]))
 

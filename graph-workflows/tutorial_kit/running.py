@@ -1,6 +1,6 @@
 """What every command does around its work: quiet logs, short errors and an exit status."""
 
-import asyncio
+import gc
 import io
 import logging
 import os
@@ -43,14 +43,27 @@ def tidy_output() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a ticket's letters
 
 
+@contextmanager
+def fast_imports() -> Iterator[None]:
+    """Importing ADK makes no garbage, but a third of its time goes on looking for some."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def run(work: Coroutine[Any, Any, T]) -> T:
     """Like `asyncio.run`, except that Ctrl-C also interrupts a prompt."""
+    import asyncio
+
     with asyncio.Runner() as runner:
         return runner.get_loop().run_until_complete(work)
 
 
 @contextmanager
-def short_errors(with_traceback: bool, status: int = 1) -> Iterator[None]:
+def short_errors(with_traceback: bool, status: int = 1, about: str = "") -> Iterator[None]:
     """End the process on any error, in a few lines."""
     tidy_output()
     try:
@@ -63,9 +76,12 @@ def short_errors(with_traceback: bool, status: int = 1) -> Iterator[None]:
         sys.exit(141)
     except Exception as error:
         lines = explain(error)
+        plain = isinstance(error, UserError) or getattr(error, "filename", None)
+        if about and not plain:
+            lines[0] = printable(f"{about}: {lines[0]}")
         if with_traceback:
             lines = [without_keys(traceback.format_exc()), *lines]
-        elif not isinstance(error, UserError):
+        elif not plain:
             lines.append("Add --traceback for the details.")
         print(*lines, sep="\n", file=sys.stderr)
         sys.exit(status)

@@ -44,6 +44,7 @@ def describe(event: Event, with_data: bool = True) -> Iterator[tuple[str, str]]:
         yield "paused", pause.message
     elif is_model_reply(event):
         calls = [f"{call.name}({_brief(call.args)})" for call in event.get_function_calls()]
+        text = _brief(event.output) if text and isinstance(event.output, dict) else text
         cost = [f"[{tokens:,} tokens]"] if (tokens := tokens_in(event)) else []
         yield "model", " ".join(filter(None, [text, *calls, *cost]))
     else:

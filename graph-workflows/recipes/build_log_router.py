@@ -1,0 +1,184 @@
+"""Build-log router: Python reads a docs build's log; a model only suggests fixes for links.
+
+It reads MkDocs and Sphinx logs and changes no files. The exit status is 0 for a clean
+build, 1 for broken links and 2 for anything else.
+
+    python build_log_router.py build.log --pages docs
+    mkdocs build 2>&1 | python build_log_router.py - --pages docs --json
+"""
+
+import json
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Literal
+
+from google.adk import Agent, Context, Event, Runner, Workflow
+from google.adk.sessions import InMemorySessionService
+from google.adk.workflow import DEFAULT_ROUTE, START, node
+from google.genai import types
+from pydantic import BaseModel, TypeAdapter
+
+from build_logs.logs import BrokenLink, read_log
+from build_logs.site import Pages, Site, read_pages
+from tutorial_kit import MODEL, SAMPLES, Sample, launch, show
+
+MAX_LOG_BYTES = 200_000_000
+BATCH = 40  # links in one request
+MAX_SUGGESTED = 4000  # links after these are listed, but get no suggestion
+MAX_PAGES_SENT = 200
+EXIT_STATUS = {"clean": 0, "broken_links": 1, "incomplete": 2}
+
+
+class Question(BaseModel):
+    id: int
+    page: str
+    target: str
+    similar: list[str]
+
+
+class Batch(BaseModel):
+    links: list[Question]
+
+
+class Fix(BaseModel):
+    id: int
+    replacement: str | None = None
+
+
+class Fixes(BaseModel):
+    fixes: list[Fix]
+
+
+class CheckedLink(BaseModel):
+    page: str
+    target: str
+    replacement: str | None
+    status: Literal["ok", "needs a person"]
+
+
+class Report(BaseModel):
+    status: Literal["clean", "broken_links", "incomplete"]
+    links: list[CheckedLink] = []
+    problems: list[str] = []
+    model: str | None = None
+
+
+def classify_build(node_input: types.Content) -> Event:
+    """The message holds the log and, as an optional second part, the pages in JSON."""
+    log, *more = [part.text or "" for part in node_input.parts or []]
+    build = read_log(log)
+    if build.problems:
+        return Event(route="incomplete", output=build.problems)
+    if not build.links:
+        return Event(route="clean")
+    pages = TypeAdapter(Pages).validate_json(more[0]) if more else {}
+    site = Site(pages, build.links)
+    questions = [
+        Question(id=n, page=link.page, target=link.target, similar=site.similar(link))
+        for n, link in enumerate(build.links[:MAX_SUGGESTED])
+    ]
+    batches = [Batch(links=questions[n : n + BATCH]) for n in range(0, len(questions), BATCH)]
+    known = "\n".join(site.names[:MAX_PAGES_SENT])
+    # In state these would be copied with every event, so they last only for this run.
+    state = {"known_pages": known, "temp:links": build.links, "temp:pages": pages}
+    return Event(route="broken_links", output=batches, state=state)
+
+
+triage_links = Agent(
+    name="triage_links",
+    model=MODEL,
+    # ADK fills in {known_pages} from state, and does not expand braces inside the value.
+    instruction=(
+        "For each broken link, give its id and the link that its author meant, written relative "
+        "to its page. `similar` lists near matches. If you are not sure, give null. "
+        "These pages exist, perhaps among others:\n{known_pages}"
+    ),
+    input_schema=Batch,
+    output_schema=Fixes,
+)
+
+
+def check_fixes(ctx: Context, node_input: list[Fixes]) -> Event:
+    """Go through the log's links, not the model's answers, so that none can be left out."""
+    links: list[BrokenLink] = ctx.state["temp:links"]
+    site = Site(ctx.state["temp:pages"], links)
+    suggested = {fix.id: fix.replacement for batch in node_input for fix in batch.fixes}
+    report, lines = Report(status="broken_links", model=MODEL.model), []
+    for n, link in enumerate(links):
+        fix = suggested.get(n)
+        fix = fix if fix and site.works(link, fix) else None
+        checked = CheckedLink(
+            page=link.page,
+            target=link.target,
+            replacement=fix,
+            status="ok" if fix else "needs a person",
+        )
+        report.links.append(checked)
+        lines.append(
+            f"{checked.status}: {link.page}: {link.target}" + (f" -> {fix}" if fix else "")
+        )
+    return Event(output=report, message="\n".join([f"Broken links: {len(links)}", *lines]))
+
+
+def report_clean() -> Event:
+    return Event(output=Report(status="clean"), message="The build passed, with no broken links.")
+
+
+def ask_for_rerun(node_input: list[str]) -> Event:
+    message = "\n".join(["This log does not show a good build. Please rerun it.", *node_input])
+    return Event(output=Report(status="incomplete", problems=node_input), message=message)
+
+
+# A parallel worker runs the agent once for each item of its input: here, for each batch.
+triage = node(triage_links, parallel_worker=True, max_parallel_workers=4)
+
+root_agent = Workflow(
+    name="build_log_router",
+    edges=[
+        (START, classify_build),
+        (
+            classify_build,
+            {"clean": report_clean, "broken_links": triage, DEFAULT_ROUTE: ask_for_rerun},
+        ),
+        (triage, check_fixes),
+    ],
+)
+
+
+async def main(log: Path | None, pages: Path | None = None, as_json: bool = False) -> int:
+    if log is None:
+        raise ValueError("Name a log file, or - for standard input.")
+    with sys.stdin.buffer if str(log) == "-" else log.open("rb") as file:
+        data = file.read(MAX_LOG_BYTES + 1)
+    if len(data) > MAX_LOG_BYTES:
+        raise ValueError(f"The log is over the limit of {MAX_LOG_BYTES:,} bytes.")
+    parts = [
+        data.decode("utf-8-sig", errors="replace"),
+        json.dumps(read_pages(pages) if pages else {}),
+    ]
+    message = types.UserContent([types.Part(text=text) for text in parts])
+
+    runner = Runner(
+        node=root_agent, session_service=InMemorySessionService(), auto_create_session=True
+    )
+    async for event in runner.run_async(user_id="ci", session_id="build", new_message=message):
+        if not as_json:
+            show(event)
+    report = Report.model_validate(event.output)
+    if as_json:
+        print(json.dumps(report.model_dump(), indent=2))
+    return EXIT_STATUS[report.status]
+
+
+if __name__ == "__main__":
+    parser = ArgumentParser()
+    parser.add_argument("log", nargs="?", type=Path, help="the log, or - for standard input")
+    parser.add_argument(
+        "--pages", type=Path, help="the docs folder, or a file that lists its pages"
+    )
+    parser.add_argument("--json", dest="as_json", action="store_true", help="print only a report")
+    samples = [
+        Sample(SAMPLES / f"{name}.log", SAMPLES / "docs") for name in ("clean", "broken", "cut-off")
+    ]
+    launch(main, samples, parser, error_status=2)
