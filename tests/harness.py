@@ -116,6 +116,11 @@ def play(name, *args, **options):
     return python(catalog.find(name), *args, **options)
 
 
+def command(name, *args, **options):
+    """One of the installed commands, such as adk-graphs."""
+    return python(Path(sys.executable).parent / name, *args, **options)
+
+
 def at_terminal(name, args, dialogue):
     """Run a script on a pseudo-terminal. `dialogue` pairs each prompt with what to type."""
     ours, theirs = pty.openpty()

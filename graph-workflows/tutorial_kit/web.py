@@ -1,0 +1,51 @@
+"""ADK's dev UI, serving every script's graph on loopback."""
+
+import socket
+import tempfile
+
+import uvicorn
+from google.adk import Workflow
+from google.adk.cli.fast_api import get_fast_api_app
+from google.adk.cli.utils.base_agent_loader import BaseAgentLoader
+
+from tutorial_kit import catalog
+from tutorial_kit.demo import graph
+from tutorial_kit.settings import OFFLINE, OFFLINE_NOTICE, load_env, model_name
+from tutorial_kit.text import UserError
+
+HOST = "127.0.0.1"  # the dev UI has no login
+
+
+class ScriptLoader(BaseAgentLoader):
+    def list_agents(self) -> list[str]:
+        # ADK wants a name that starts with a letter.
+        stems = [script.stem for script in catalog.scripts()]
+        return [f"example_{stem}" if stem[0].isdigit() else stem for stem in stems]
+
+    def load_agent(self, agent_name: str) -> Workflow:
+        if agent_name not in self.list_agents():
+            raise ValueError(f"No graph is called {agent_name}")
+        return graph(agent_name.removeprefix("example_"))
+
+
+def serve(port: int) -> None:
+    try:
+        listener = socket.create_server((HOST, port))
+    except (OSError, OverflowError):
+        raise UserError(f"Port {port} is not free. Choose another with --port.") from None
+    port = listener.getsockname()[1]
+    load_env()
+    with listener, tempfile.TemporaryDirectory() as scratch:
+        app = get_fast_api_app(
+            agents_dir=scratch,
+            agent_loader=ScriptLoader(),
+            use_local_storage=False,
+            web=True,
+            host=HOST,
+            bind_host=HOST,
+            port=port,
+        )
+        if model_name() == OFFLINE:
+            print(OFFLINE_NOTICE)
+        print(f"Open http://{HOST}:{port}/ (Ctrl-C stops it)", flush=True)
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
