@@ -4,10 +4,15 @@ import json
 import os
 import pty
 import select
+import shutil
+import socket
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 from google.adk import Runner
 from google.adk.models import LlmResponse
 from google.adk.sessions import InMemorySessionService
@@ -19,6 +24,7 @@ from tutorial_kit.messages import answer_message, pause_in
 from tutorial_kit.offline import OfflineModel
 
 ROOT = Path(__file__).resolve().parent.parent
+BIN = Path(sys.executable).parent
 
 
 def script(name):
@@ -118,7 +124,45 @@ def play(name, *args, **options):
 
 def command(name, *args, **options):
     """One of the installed commands, such as adk-graphs."""
-    return python(Path(sys.executable).parent / name, *args, **options)
+    return python(BIN / name, *args, **options)
+
+
+def needs(program, path=None):
+    """Find a program. Without it the test is skipped, except in CI, which must skip nothing."""
+    if found := shutil.which(program) or shutil.which(program, path=path):
+        return found
+    (pytest.fail if os.environ.get("REQUIRE_PROGRAMS") else pytest.skip)(f"needs {program}")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.01)
+    return result
+
+
+@contextmanager
+def serving(arguments, port, **options):
+    """Run a server for the length of a block, once it listens on its loopback port."""
+
+    def listening():
+        assert process.poll() is None, f"{arguments[0]} ended at once"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    process = subprocess.Popen(list(map(str, arguments)), stdin=subprocess.DEVNULL, **options)
+    try:
+        wait_until(listening)
+        yield
+    finally:
+        process.terminate()
+        process.wait(60)
 
 
 def at_terminal(name, args, dialogue):

@@ -39,7 +39,8 @@ def serve(port: int) -> None:
         app = get_fast_api_app(
             agents_dir=scratch,
             agent_loader=ScriptLoader(),
-            use_local_storage=False,
+            session_service_uri="memory://",
+            artifact_service_uri="memory://",
             web=True,
             host=HOST,
             bind_host=HOST,
