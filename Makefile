@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs bench
 
 demo: .venv/run
 	$(BIN)/python graph-workflows/examples/09_complete_system.py
@@ -16,6 +16,9 @@ lint: .venv/dev
 
 docs: .venv/dev
 	$(BIN)/cog -P -I docs -r README.md graph-workflows/README.md
+
+bench: .venv/dev
+	$(BIN)/python benchmarks/run.py $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed. Try: make PYTHON=python3.12")'

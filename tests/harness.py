@@ -127,11 +127,18 @@ def command(name, *args, **options):
     return python(BIN / name, *args, **options)
 
 
-def needs(program, path=None):
-    """Find a program. Without it the test is skipped, except in CI, which must skip nothing."""
-    if found := shutil.which(program) or shutil.which(program, path=path):
-        return found
-    (pytest.fail if os.environ.get("REQUIRE_PROGRAMS") else pytest.skip)(f"needs {program}")
+def needs(program):
+    return shutil.which(program) or missing(f"needs {program}")
+
+
+def server(variable):
+    """The address of a server that .ci/run starts."""
+    return os.environ.get(variable) or missing(f"needs a server at {variable}")
+
+
+def missing(reason):
+    """Skip the test, except in CI, which must skip nothing."""
+    (pytest.fail if os.environ.get("TEST_EVERYTHING") else pytest.skip)(reason)
 
 
 def free_port():

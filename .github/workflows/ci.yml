@@ -5,9 +5,10 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
+    container: python:3.11-bookworm
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: mamba-org/setup-micromamba@v2
         with:
-          python-version: "3.11"
+          micromamba-binary-path: /usr/local/bin/micromamba
       - run: bash .ci/run

@@ -91,7 +91,7 @@ def _fill(schema: dict[str, Any], root: dict[str, Any], known: dict[str, Any], t
     """A value that fits the schema: what the rules know, and the most neutral value elsewhere."""
     if "$ref" in schema:
         return _fill(root["$defs"][schema["$ref"].rsplit("/", 1)[1]], root, known, text)
-    if "default" in schema or "const" in schema:
+    if "default" in schema or "const" in schema or schema.get("nullable"):
         return schema.get("default", schema.get("const"))
     if choices := schema.get("anyOf") or schema.get("oneOf"):
         return None if {"type": "null"} in choices else _fill(choices[0], root, known, text)

@@ -6,7 +6,9 @@ import re
 MAX_TEXT = 20_000
 
 # Control characters, the marks that reorder a line, and halves of surrogate pairs.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = re.compile(
+    "\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _KEYS = ("GOOGLE_API_KEY", "GEMINI_API_KEY", "OPENAI_API_KEY")
 
@@ -30,7 +32,16 @@ def printable(text: str, width: int | None = None) -> str:
     text = " ".join(text.split())
     if width and len(text) > width:
         text = text[: width - 3] + "..."
+    return without_controls(text)
+
+
+def without_controls(text: str) -> str:
+    """Spell out control characters, other than tabs and line ends."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def without_keys(text: str) -> str:

@@ -14,7 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from tutorial_kit.messages import pause_in
 from tutorial_kit.settings import OFFLINE
-from tutorial_kit.text import printable, without_keys
+from tutorial_kit.text import count, printable, without_keys
 
 DATA_WIDTH = 86  # data is cut short; what is said to a person never is
 _COLOURS = {"message": 32, "model": 35, "route": 36, "paused": 33, "error": 31, "retry": 33}
@@ -75,10 +75,6 @@ def _cut(data: Any, width: int) -> str:
     if len(text) > width and width < 48 and isinstance(data, dict | list):
         return "{...}" if isinstance(data, dict) else f"[{count(len(data), 'item')}]"
     return printable(text[: width * 4], width)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @dataclass

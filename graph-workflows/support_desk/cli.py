@@ -1,0 +1,108 @@
+"""A durable support desk: example 09's graph on real tickets."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from tutorial_kit.running import fast_imports, short_errors
+from tutorial_kit.settings import load_env
+
+MAX_CONCURRENCY = 1000
+
+
+def concurrency(text: str) -> int:
+    if not 1 <= int(text) <= MAX_CONCURRENCY:
+        raise argparse.ArgumentTypeError(f"must be from 1 to {MAX_CONCURRENCY}")
+    return int(text)
+
+
+def rate(text: str) -> float:
+    if not 0 < float(text) < float("inf"):
+        raise argparse.ArgumentTypeError("must be more than 0")
+    return float(text)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="support-desk", description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(
+        name: str, help: str, runs: bool = False, many: bool = False
+    ) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=help, description=help)
+        db = os.environ.get("DESK_DB") or "desk.db"
+        sub.add_argument(
+            "--db", default=db, metavar="URL_OR_PATH", help="default: DESK_DB, or desk.db"
+        )
+        sub.add_argument("--json", action="store_true", help="print the result as JSON")
+        sub.add_argument("--traceback", action="store_true", help="show an error in full")
+        if runs:
+            address = os.environ.get("TEMPORAL_ADDRESS")
+            sub.add_argument(
+                "--temporal", default=address, metavar="HOST:PORT", help="default: TEMPORAL_ADDRESS"
+            )
+        if many:
+            sub.add_argument(
+                "--concurrency",
+                type=concurrency,
+                default=32,
+                metavar="N",
+                help="tickets in flight (default: 32)",
+            )
+        return sub
+
+    sub = command("import", "load customers and orders from CSV, all or nothing")
+    sub.add_argument("--customers", type=Path, metavar="FILE", help="id,name,tier,email")
+    sub.add_argument("--orders", type=Path, metavar="FILE", help="id,customer,item,total,status")
+    sub.add_argument("--sample", action="store_true", help="load the sample shop instead")
+
+    sub = command("submit", "run one ticket until it ends or pauses", runs=True)
+    sub.add_argument("--customer", required=True, metavar="ID")
+    sub.add_argument("--id", metavar="TICKET", help="makes it safe to repeat the command")
+    sub.add_argument("text")
+
+    sub = command("batch", "run a CSV file of tickets", runs=True, many=True)
+    sub.add_argument("file", type=Path, help="with text, and optionally id and customer")
+    sub.add_argument("--out", type=Path, metavar="FILE", help="write the rows with their results")
+
+    sub = command("pending", "list what waits for a person")
+    sub.add_argument("--status", choices=["awaiting_approval", "awaiting_customer", "needs_person"])
+
+    for name, help in {
+        "approve": "approve a refund",
+        "reject": "reject a refund",
+        "close": "mark a needs_person ticket as dealt with",
+    }.items():
+        sub = command(name, help, runs=name != "close")
+        sub.add_argument("id")
+        sub.add_argument("--by", required=True, metavar="NAME")
+        sub.add_argument("--note", help="for the record; the customer does not see it")
+
+    sub = command("reply", "give the customer's answer in troubleshooting", runs=True)
+    sub.add_argument("id")
+    sub.add_argument("text", nargs="?", help="what happened when the step did not work")
+    sub.add_argument("--solved", action="store_true", help="the step worked")
+
+    command("show", "show a ticket's history and cost").add_argument("id")
+    command("refunds", "list the ledger")
+    command("resume", "finish whatever a crash or an outage left", runs=True, many=True)
+
+    sub = command("worker", "run the tickets that Temporal hands out", runs=True, many=True)
+    sub.add_argument(
+        "--rate",
+        type=rate,
+        default=20,
+        help="runs a second, for all workers together (default: 20)",
+    )
+    return parser
+
+
+def main() -> None:
+    with short_errors("--traceback" in sys.argv):
+        load_env()
+        args = build_parser().parse_args()
+        with fast_imports():
+            from support_desk.commands import execute
+        status = execute(args)
+    sys.exit(status)

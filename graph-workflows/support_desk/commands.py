@@ -1,0 +1,198 @@
+"""What each command does. Each returns its exit status."""
+
+import os
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
+from decimal import Decimal
+from uuid import uuid4
+
+import sqlalchemy as sa
+
+from storefront.money import dollars
+from storefront.tables import customers, ledger
+from support_desk import database, importing
+from support_desk.batch import Batch
+from support_desk.dispatch import finish, say_if_offline, temporal
+from support_desk.tickets import GUEST, UNFINISHED, WAITING, NewTicket, Ticket, Tickets
+from support_desk.views import as_dict, print_json, print_ticket, say, summary
+from tutorial_kit.running import run
+from tutorial_kit.text import UserError, count, printable
+
+
+def execute(args: Namespace) -> int:
+    try:
+        tickets = Tickets(database.connect(args.db))
+        try:
+            status: int = globals()[f"do_{args.command}"](tickets, args)
+        finally:
+            tickets.engine.dispose()
+    except sa.exc.DBAPIError as error:  # its own text would list the query and its values
+        raise UserError(f"Database error: {printable(str(error.orig), 200)}") from error
+    return status
+
+
+def do_import(tickets: Tickets, args: Namespace) -> int:
+    if args.sample == bool(args.customers or args.orders):
+        raise UserError("Give --customers FILE and --orders FILE, or --sample.")
+    if args.sample:
+        from storefront.sample import CUSTOMERS, ORDERS
+
+        people, orders = ({f"sample {r['id']}": r for r in rows} for rows in (CUSTOMERS, ORDERS))
+    else:
+        people = importing.read_customers(args.customers) if args.customers else {}
+        orders = importing.read_orders(args.orders) if args.orders else {}
+    importing.load(tickets.engine, people, orders)
+    if args.json:
+        print_json({"customers": len(people), "orders": len(orders)})
+    else:
+        print(f"Loaded {count(len(people), 'customer')} and {count(len(orders), 'order')}.")
+    return 0
+
+
+def do_submit(tickets: Tickets, args: Namespace) -> int:
+    new = NewTicket(
+        uuid4().hex[:12] if args.id is None else args.id, args.customer, args.text
+    ).checked()
+    ticket = tickets.accept([new])[new.id]
+    new.check_same(ticket)
+    _mention_strangers(tickets, [ticket])
+    return _one(tickets, ticket, args)
+
+
+def do_approve(tickets: Tickets, args: Namespace) -> int:
+    return _one(tickets, tickets.decide(args.id, True, args.by, args.note), args)
+
+
+def do_reject(tickets: Tickets, args: Namespace) -> int:
+    return _one(tickets, tickets.decide(args.id, False, args.by, args.note), args)
+
+
+def do_reply(tickets: Tickets, args: Namespace) -> int:
+    return _one(tickets, tickets.reply(args.id, args.text, args.solved), args)
+
+
+def do_close(tickets: Tickets, args: Namespace) -> int:
+    return _one(tickets, tickets.close(args.id, args.by, args.note), args)
+
+
+def do_batch(tickets: Tickets, args: Namespace) -> int:
+    batch = Batch(args.file)
+    if out := args.out:
+        if out.exists() and any(out.samefile(f) for f in (args.file, args.db) if os.path.exists(f)):
+            raise UserError("--out would overwrite the input or the database.")
+        if out.is_dir() or not os.access(out.parent, os.W_OK):
+            raise UserError(f"{out} cannot be written.")
+    with _one_at_a_time(tickets, args):
+        results = batch.accept(tickets)
+        for row in batch.bad_rows():
+            say(f"{args.file} line {row.line}: {row.fault}")
+        _mention_strangers(tickets, results.values())
+        todo = [ticket for ticket in results.values() if ticket.status in UNFINISHED]
+        if len(todo) < len(results):
+            say(f"Not run again: {count(len(results) - len(todo), 'ticket')} from an earlier run.")
+        results |= {t.id: t for t in finish(tickets, todo, args.temporal, args.concurrency)}
+    if out:
+        batch.write(out, results)
+    status = _many(results.values(), args)
+    if bad := batch.bad_rows():
+        say(f"Left out: {count(len(bad), 'bad row')}.")
+    return 1 if bad else status
+
+
+def do_resume(tickets: Tickets, args: Namespace) -> int:
+    with _one_at_a_time(tickets, args):
+        todo = tickets.with_status(UNFINISHED)
+        return _many(finish(tickets, todo, args.temporal, args.concurrency), args)
+
+
+def do_pending(tickets: Tickets, args: Namespace) -> int:
+    waiting = tickets.with_status([args.status] if args.status else WAITING)
+    if args.json:
+        print_json([as_dict(ticket) for ticket in waiting])
+        return 0
+    for ticket in waiting:
+        print_ticket(ticket)
+        print()
+    print(f"{count(len(waiting), 'ticket')} waiting.")
+    return 0
+
+
+def do_show(tickets: Tickets, args: Namespace) -> int:
+    ticket = tickets.get(args.id)
+    if args.json:
+        history = [{"who": who, "kind": kind, "text": text} for who, kind, text in ticket.history]
+        print_json(as_dict(ticket) | {"history": history})
+    else:
+        print_ticket(ticket, with_history=True)
+    return 0
+
+
+def do_refunds(tickets: Tickets, args: Namespace) -> int:
+    names = [ledger.c.key.label("ticket"), ledger.c.order_id.label("order")]
+    query = sa.select(*names, *ledger.c["amount", "customer", "automatic"]).order_by(
+        ledger.c.number
+    )
+    with tickets.engine.connect() as db:
+        rows = db.execute(query).all()
+    if args.json:
+        print_json([row._asdict() for row in rows])
+        return 0
+    for row in rows:
+        how = "automatic" if row.automatic else "approved"
+        what = printable(f"ticket {row.ticket}, order {row.order}, {how}")
+        print(f"{dollars(row.amount):>12}  {what}")
+    total = sum((row.amount for row in rows), Decimal(0))
+    print(f"{dollars(total):>12}  in {count(len(rows), 'refund')}")
+    return 0
+
+
+def do_worker(tickets: Tickets, args: Namespace) -> int:
+    if not args.temporal:
+        raise UserError("A worker needs --temporal HOST:PORT or TEMPORAL_ADDRESS.")
+    say_if_offline()
+    run(temporal().work(tickets, args.temporal, args.concurrency, args.rate))
+    return 0
+
+
+def _one_at_a_time(tickets: Tickets, args: Namespace) -> AbstractContextManager[None]:
+    """Two bulk runs would reach one outcome, but pay the model twice. Temporal merges its own."""
+    return nullcontext() if args.temporal else database.exclusive(tickets.engine)
+
+
+def _mention_strangers(tickets: Tickets, new: Collection[Ticket]) -> None:
+    strangers = {ticket.customer for ticket in new} - {GUEST}
+    query = sa.select(customers.c.id)
+    with tickets.engine.connect() as db:
+        few = len(strangers) < 1000
+        strangers -= set(db.scalars(query.where(customers.c.id.in_(strangers)) if few else query))
+    if strangers:
+        unknown = count(len(strangers), "unknown customer")
+        say(f"Served as guests: {unknown}, such as {min(strangers)}.")
+
+
+def _one(tickets: Tickets, ticket: Ticket, args: Namespace) -> int:
+    if ticket.status in UNFINISHED:
+        (ticket,) = finish(tickets, [ticket], args.temporal)
+    if args.json:
+        print_json(as_dict(ticket))
+    else:
+        print_ticket(ticket)
+    return _unfinished([ticket])
+
+
+def _many(results: Collection[Ticket], args: Namespace) -> int:
+    if args.json:
+        print_json([as_dict(ticket) for ticket in results])
+    (say if args.json else print)(summary(results))
+    return _unfinished(results)
+
+
+def _unfinished(results: Collection[Ticket]) -> int:
+    left = [ticket for ticket in results if ticket.status in UNFINISHED]
+    for error, number in Counter(t.error for t in left if t.error).most_common(3):
+        say(f"{count(number, 'ticket')}: {error}")
+    if left:
+        say(f"Unfinished: {count(len(left), 'ticket')}. Go on with: support-desk resume")
+    return int(bool(left))

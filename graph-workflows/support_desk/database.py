@@ -1,0 +1,128 @@
+"""The desk's tables, their format version, and opening them on SQLite or PostgreSQL."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from uuid import uuid4
+
+import sqlalchemy as sa
+
+from storefront import tables as shop_tables
+from tutorial_kit.text import UserError
+
+FORMAT_VERSION = 1
+_LOCK_NUMBER = 0x4445534B  # any number will do, as long as every process uses the same one
+
+metadata = sa.MetaData()
+
+desk = sa.Table(
+    "desk",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("version", sa.Integer, nullable=False),
+)
+
+tickets = sa.Table(
+    "tickets",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    sa.Column("customer", sa.Text, nullable=False),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("created", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False, index=True),
+    sa.Column("revision", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("route", sa.Text),
+    sa.Column("routed_by", sa.Text),
+    sa.Column("reply", sa.Text),
+    sa.Column("refunded", shop_tables.Cents, nullable=False, server_default="0"),
+    sa.Column("model", sa.Text),
+    sa.Column("model_calls", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("tokens", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("error", sa.Text),
+    sa.Column("question", sa.JSON(none_as_null=True)),
+    sa.Column("answer", sa.JSON(none_as_null=True)),
+    sa.Column("decision", sa.JSON(none_as_null=True)),
+    sa.Column("history", sa.JSON, nullable=False, server_default="[]"),
+    sa.Column("checkpoint", sa.Text),
+)
+
+
+def connect(location: str) -> sa.Engine:
+    """Open a SQLite file or a database URL, creating the tables if it has none."""
+    engine = _engine(location)
+    if (version := _version(engine)) is None:
+        with exclusive(engine):  # processes that start together would race to create them
+            version = _version(engine) or _create(engine)
+    if version != FORMAT_VERSION:
+        raise UserError(
+            f"This database has format {version}, and this release reads format "
+            f"{FORMAT_VERSION}. Upgrade support-desk."
+        )
+    return engine
+
+
+@contextmanager
+def exclusive(engine: sa.Engine) -> Iterator[None]:
+    """One process at a time. The system frees the lock when its holder dies."""
+    waiting = "Waiting for another process that is working through this database."
+    if engine.name == "sqlite":
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(f"{engine.url.database}.lock")
+        try:
+            held = lock.acquire(blocking=False)
+        except Timeout:
+            print(waiting, file=sys.stderr)
+            held = lock.acquire()
+        with held:
+            yield
+    else:
+        with engine.begin() as db:
+            if not db.scalar(sa.select(sa.func.pg_try_advisory_xact_lock(_LOCK_NUMBER))):
+                print(waiting, file=sys.stderr)
+                db.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK_NUMBER)))
+            yield
+
+
+def insert(engine: sa.Engine, table: sa.Table) -> Any:
+    """An INSERT that can take ON CONFLICT, which both databases spell alike."""
+    return getattr(sa.dialects, engine.name).insert(table)
+
+
+def _engine(location: str) -> sa.Engine:
+    url = sa.make_url(location) if "://" in location else sa.URL.create("sqlite", database=location)
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        try:
+            url = url.set(drivername="postgresql+psycopg")
+            return sa.create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 10})
+        except ImportError:
+            raise UserError('PostgreSQL needs an extra: pip install -e ".[postgres]"') from None
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise UserError("The database must be a SQLite file or a postgresql:// URL.")
+    # SQLite has one writer. With one connection, threads queue here and not in its busy loop.
+    url = url.set(drivername="sqlite")
+    return sa.create_engine(
+        url, pool_size=1, max_overflow=0, pool_timeout=120, connect_args={"timeout": 60}
+    )
+
+
+def _version(engine: sa.Engine) -> int | None:
+    with engine.connect() as db:
+        return db.scalar(sa.select(desk.c.version)) if sa.inspect(db).has_table("desk") else None
+
+
+def _create(engine: sa.Engine) -> int:
+    with engine.begin() as db:
+        ours = {*metadata.tables, *shop_tables.metadata.tables}
+        if taken := ours.intersection(sa.inspect(db).get_table_names()):
+            raise UserError(f"This database is not a desk's: it has its own {min(taken)} table.")
+        if engine.name == "sqlite":
+            db.exec_driver_sql("PRAGMA journal_mode=WAL")
+            db.exec_driver_sql("BEGIN")  # Python's driver would commit each table separately
+        shop_tables.metadata.create_all(db)
+        metadata.create_all(db)
+        db.execute(desk.insert(), {"id": uuid4().hex, "version": FORMAT_VERSION})
+    print(f"Created a new desk in {engine.url.database}.", file=sys.stderr)
+    return FORMAT_VERSION

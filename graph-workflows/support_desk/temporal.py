@@ -1,0 +1,114 @@
+"""Several machines: Temporal hands each ticket to a worker, and to another if that one dies.
+
+Only ticket ids go through Temporal. The database still decides what has happened.
+"""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
+from datetime import timedelta
+
+import sqlalchemy as sa
+from temporalio import activity, workflow
+from temporalio.client import Client, WorkflowFailureError
+from temporalio.common import RetryPolicy, WorkflowIDConflictPolicy
+from temporalio.envconfig import ClientConfig
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.worker import Worker
+
+from support_desk import database
+from support_desk.tickets import UNFINISHED, Ticket, Tickets
+from tutorial_kit.text import UserError
+
+_STARTS_AT_ONCE = 50
+
+
+@workflow.defn(sandboxed=False)
+class AdvanceTicket:
+    @workflow.run
+    async def run(self, ticket_id: str) -> None:
+        await workflow.execute_activity(
+            "advance",
+            ticket_id,
+            start_to_close_timeout=timedelta(minutes=30),
+            heartbeat_timeout=timedelta(seconds=10),
+            retry_policy=RetryPolicy(maximum_attempts=6),
+        )
+
+
+async def advance_all(
+    tickets: Tickets, todo: Sequence[Ticket], address: str
+) -> AsyncIterator[Ticket]:
+    """Hand every ticket over, then yield each as it stops."""
+    client, queue = await _connect(tickets, address)
+    handles = []
+    for start in range(0, len(todo), _STARTS_AT_ONCE):
+        handles += await asyncio.gather(
+            *(
+                client.start_workflow(
+                    AdvanceTicket.run,
+                    ticket.id,
+                    id=f"{queue}/{ticket.id}/{ticket.revision}",
+                    task_queue=queue,
+                    id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+                )
+                for ticket in todo[start : start + _STARTS_AT_ONCE]
+            )
+        )
+    print("Waiting for `support-desk worker`. Ctrl-C does not stop the work.", file=sys.stderr)
+    for ticket, handle in zip(todo, handles, strict=True):
+        with suppress(WorkflowFailureError):  # the ticket's row has the cause
+            await handle.result()
+        yield await asyncio.to_thread(tickets.get, ticket.id)
+
+
+async def work(tickets: Tickets, address: str, concurrency: int, rate: float) -> None:
+    from support_desk.desk import Desk
+
+    desk = Desk(tickets)
+
+    @activity.defn
+    async def advance(ticket_id: str) -> None:
+        ticket = await asyncio.to_thread(tickets.get, ticket_id)
+        running = asyncio.create_task(desk.advance(ticket, patient=True))
+        try:
+            while not running.done():
+                activity.heartbeat()
+                await asyncio.wait([running], timeout=2)
+        finally:
+            running.cancel()
+        if (status := running.result().status) in UNFINISHED:
+            wait_for_quota = timedelta(seconds=30) if status == "queued" else None
+            raise ApplicationError(
+                f"The ticket is {status}.",
+                next_retry_delay=wait_for_quota,
+                category=ApplicationErrorCategory.BENIGN,
+            )
+
+    client, queue = await _connect(tickets, address)
+    print(f"Working on {queue}.", file=sys.stderr)
+    await Worker(
+        client,
+        task_queue=queue,
+        workflows=[AdvanceTicket],
+        activities=[advance],
+        max_concurrent_activities=concurrency,
+        max_task_queue_activities_per_second=rate,
+        max_cached_workflows=0,  # a cached workflow would wait for its dead worker
+    ).run()
+
+
+async def _connect(tickets: Tickets, address: str) -> tuple[Client, str]:
+    """Each database has a queue of its own, so desks can share a Temporal server."""
+    with tickets.engine.connect() as db:
+        queue = f"support-desk-{db.scalar(sa.select(database.desk.c.id))}"
+    config = ClientConfig.load_client_connect_config()  # namespace, TLS and API key
+    config["target_host"] = address
+    try:
+        return await Client.connect(**config), queue
+    except RuntimeError as error:
+        raise UserError(
+            f"Temporal cannot be reached at {address}. Nothing is lost: once it is up, "
+            "run `support-desk resume`."
+        ) from error

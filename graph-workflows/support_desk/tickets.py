@@ -1,0 +1,164 @@
+"""Tickets in the database. Each change is one conditional write, so racing processes agree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from support_desk.database import insert, tickets
+from tutorial_kit.text import UserError, checked_text
+
+GUEST = "(guest)"
+UNFINISHED = ("queued", "failed")
+WAITING = ("awaiting_approval", "awaiting_customer", "needs_person")
+MAX_NAME = 200
+_CHUNK = 500
+
+Entry = list[str]  # in a ticket's history: who, what kind of thing, and its text
+
+
+@dataclass(frozen=True, slots=True)
+class Ticket:
+    id: str
+    customer: str
+    text: str
+    created: str
+    status: str
+    revision: int  # goes up with every change
+    route: str | None
+    routed_by: str | None
+    reply: str | None
+    refunded: Decimal
+    model: str | None
+    model_calls: int
+    tokens: int
+    error: str | None
+    question: dict[str, Any] | None  # the open pause
+    answer: dict[str, Any] | None  # accepted, but not yet in the checkpoint
+    decision: dict[str, Any] | None
+    history: list[Entry]
+
+
+class NewTicket(NamedTuple):
+    id: str
+    customer: str
+    text: str
+
+    def checked(self) -> "NewTicket":
+        customer = checked_name(self.customer.strip() or GUEST, "The customer")
+        return NewTicket(checked_name(self.id, "The id"), customer, checked_text(self.text))
+
+    def check_same(self, stored: Ticket) -> None:
+        # A spreadsheet may change the line ends, or trim the cell.
+        if (stored.customer, stored.text.split()) != (self.customer, self.text.split()):
+            raise UserError(f"Ticket {self.id} already exists, with another text or customer.")
+
+
+class Overtaken(Exception):
+    """Another process changed the ticket first. Its change stands."""
+
+
+def checked_name(name: str, what: str) -> str:
+    name = checked_text(name, what).strip()
+    if len(name) > MAX_NAME or not name.isprintable():
+        raise UserError(f"{what} must be one line of at most {MAX_NAME} printable characters.")
+    return name
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+_SELECT = sa.select(*(tickets.c[field.name] for field in fields(Ticket)))
+_BY_ID = _SELECT.where(tickets.c.id.in_(sa.bindparam("ids", expanding=True)))
+_UNCHANGED = sa.and_(
+    tickets.c.id == sa.bindparam("was_id"), tickets.c.revision == sa.bindparam("was")
+)
+_SAVE = tickets.update().where(_UNCHANGED)
+_CHECKPOINT = sa.select(tickets.c.checkpoint).where(_UNCHANGED)
+
+
+class Tickets:
+    def __init__(self, engine: sa.Engine) -> None:
+        self.engine = engine
+
+    def accept(self, new: Sequence[NewTicket]) -> dict[str, Ticket]:
+        """Store the tickets whose ids are new, and return what is stored under each id."""
+        fresh = {"status": "queued", "created": _now()}
+        add = insert(self.engine, tickets).on_conflict_do_nothing(index_elements=["id"])
+        stored: dict[str, Ticket] = {}
+        for start in range(0, len(new), _CHUNK):
+            chunk = new[start : start + _CHUNK]
+            with self.engine.begin() as db:
+                db.execute(add, [ticket._asdict() | fresh for ticket in chunk])
+                rows = db.execute(_BY_ID, {"ids": [ticket.id for ticket in chunk]})
+                stored |= {row.id: Ticket(*row) for row in rows}
+        return stored
+
+    def get(self, ticket_id: str) -> Ticket:
+        with self.engine.connect() as db:
+            if row := db.execute(_BY_ID, {"ids": [checked_name(ticket_id, "The id")]}).first():
+                return Ticket(*row)
+        raise UserError(f"There is no ticket {ticket_id}.")
+
+    def with_status(self, statuses: Sequence[str]) -> list[Ticket]:
+        query = _SELECT.where(tickets.c.status.in_(statuses)).order_by(tickets.c.number)
+        with self.engine.connect() as db:
+            return [Ticket(*row) for row in db.execute(query)]
+
+    def checkpoint(self, ticket: Ticket) -> str | None:
+        with self.engine.connect() as db:
+            row = db.execute(_CHECKPOINT, {"was_id": ticket.id, "was": ticket.revision}).first()
+        if row is None:
+            raise Overtaken
+        checkpoint: str | None = row.checkpoint
+        return checkpoint
+
+    def save(self, ticket: Ticket, **changes: Any) -> Ticket:
+        """Change a ticket if nobody else has since it was read; otherwise raise Overtaken."""
+        changes["revision"] = ticket.revision + 1
+        with self.engine.begin() as db:
+            if not db.execute(
+                _SAVE, changes | {"was_id": ticket.id, "was": ticket.revision}
+            ).rowcount:
+                raise Overtaken
+        changes.pop("checkpoint", None)
+        return replace(ticket, **changes)
+
+    def decide(self, ticket_id: str, approved: bool, by: str, note: str | None) -> Ticket:
+        by, note = checked_name(by, "The name"), checked_text(note, "The note") if note else None
+        decision = {"approved": approved, "by": by, "note": note, "at": _now()}
+        entry = [by, "approved" if approved else "rejected", note or ""]
+        answer = {"approved": approved, "note": note}
+        changes = {"status": "queued", "answer": answer, "decision": decision, "reply": None}
+        return self._act(ticket_id, "awaiting_approval", entry, changes)
+
+    def reply(self, ticket_id: str, text: str | None, solved: bool) -> Ticket:
+        details = None if solved and not text else checked_text(text or "", "The reply")
+        entry = ["customer", "solved" if solved else "replied", details or ""]
+        changes = {"status": "queued", "answer": {"solved": solved, "details": details}}
+        return self._act(ticket_id, "awaiting_customer", entry, changes)
+
+    def close(self, ticket_id: str, by: str, note: str | None) -> Ticket:
+        entry = [checked_name(by, "The name"), "closed", checked_text(note) if note else ""]
+        return self._act(ticket_id, "needs_person", entry, {"status": "resolved"})
+
+    def _act(self, ticket_id: str, status: str, entry: Entry, changes: dict[str, Any]) -> Ticket:
+        """A person's act, on a ticket that waits for exactly that. Stored before the graph runs."""
+        ticket = self.get(ticket_id)
+        if ticket.status == status:
+            try:
+                return self.save(ticket, history=[*ticket.history, entry], **changes)
+            except Overtaken:
+                if not (ticket := self.get(ticket_id)).decision:
+                    raise UserError(f"Someone else answered ticket {ticket.id} first.") from None
+        if ticket.decision and status == "awaiting_approval":
+            verb = "approved" if ticket.decision["approved"] else "rejected"
+            raise UserError(
+                f"Ticket {ticket.id} was already {verb} by {ticket.decision['by']}. "
+                "The first decision stands."
+            )
+        raise UserError(f"Ticket {ticket.id} is {ticket.status}, not {status}. Nothing changed.")

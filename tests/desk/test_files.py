@@ -1,0 +1,131 @@
+import csv
+import json
+import random
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from desk_harness import write_csv
+from support_desk.importing import parse_total
+from support_desk.sheets import read_sheet
+from tutorial_kit.text import UserError
+
+HEADER = "id,customer,item,total,status\n"
+
+
+def read_out():
+    with open("out.csv", encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_an_excel_export_loads_and_a_repeat_keeps_the_refunds(any_desk):
+    Path("c.csv").write_text(
+        "Customers, May\n\nID;Name;Tier;E-mail\nzoe;Zoë;Gold;\n;;;\n", "utf-8-sig"
+    )
+    Path("o.csv").write_text(
+        'Order ID,Customer,Item,Total,Status\r\n#A-7,zoe,"Big\nlamp","$1,299.00",sent\r\n'
+    )
+    load = ["import", "--customers", "c.csv", "--orders", "o.csv"]
+    assert any_desk.json(*load) == {"customers": 1, "orders": 1}
+    any_desk.submit("a", "Refund $100 on order a-7", "zoe")
+    any_desk.json(*load)
+    assert "$1,199.00 left" in any_desk.submit("b", "Refund $1", "zoe")["question"]["text"]
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        ("2,nobody,Lamp,5,sent", "no customer nobody"),
+        ("2,bob,Lamp,1.299,sent", "not a clear dollar amount"),
+        ("2,bob,Lamp,1,299.00,sent", "6 cells"),
+        ("1,bob,Lamp,6,sent", "used above"),
+        ("8492,bob,Lamp,5,sent", "belongs to alice"),
+        ("8305,bob,Lamp,5,sent", "below the $20.00 refunded"),
+    ],
+)
+def test_import_is_all_or_nothing(desk, row, words):
+    desk.submit("t", "Refund $20")
+    Path("c.csv").write_text("id,name,tier,email\nbob,Robert,,\n")
+    Path("o.csv").write_text(f"{HEADER}1,bob,Lamp,5,sent\n{row}\n")
+    result = desk("import", "--customers", "c.csv", "--orders", "o.csv")
+    assert (result.returncode, result.stderr[:13], words in result.stderr) == (
+        1,
+        "o.csv line 3:",
+        True,
+    )
+    reply = desk.submit("u", "Where is order 1?")["reply"]
+    assert ("Hello Bob" in reply, "cannot find" in reply) == (True, True)
+
+
+def test_totals_in_any_usual_spelling():
+    rng = random.Random(7)
+    for _ in range(2000):
+        total = Decimal(rng.randrange(10 ** rng.randint(1, 10))) / 100
+        group, point = rng.choice([",.", ".,", " ,", "'.", "\u00a0,", ("", "."), ("", ",")])
+        figure = f"{total:,.2f}".translate({ord(","): group, ord("."): point})
+        assert parse_total(rng.choice(["{}", "${}", "{} $", "USD {}"]).format(figure)) == total
+    for cell in ["", "-5", "(5.00)", "€5", "1e3", "NaN", "1,2,3", "9" * 30]:
+        with pytest.raises(UserError):
+            parse_total(cell)
+
+
+def test_any_cells_survive_any_separator():
+    rng = random.Random(8)
+    for _ in range(200):
+        rows = [[str(n), "x" + "".join(rng.choices('a ,;\t|"\né', k=8))] for n in range(4)]
+        with open("t.csv", "w", newline="", encoding=rng.choice(["utf-8", "utf-8-sig"])) as file:
+            csv.writer(file, delimiter=rng.choice(",;\t|")).writerows([["Id", "TEXT"], *rows])
+        assert [row.cells for row in read_sheet(Path("t.csv"), ["text"], [], "").rows] == rows
+
+
+def test_a_bad_row_is_reported_by_line_and_stops_no_other(desk):
+    Path("t.csv").write_text(
+        'id,customer,text\na,bob,"Hello,\nthere"\nb,bob,\nc,bob,"open quote\nd,bob,Refund $5\n'
+        "a,bob,Other text\ne,bob,Refund $1,000\nf,,Thanks\n"
+    )
+    result = desk("batch", "t.csv", "--json", "--out", "out.csv")
+    assert [t["id"] for t in json.loads(result.stdout)] == ["a", "d", "f"]
+    assert [line[:12] for line in result.stderr.splitlines()[:4]] == [
+        f"t.csv line {n}" for n in (4, 5, 7, 8)
+    ]
+    assert (result.returncode, desk.ledger(), len(read_out())) == (1, [("d", "5.00")], 7)
+
+
+def test_without_ids_a_mended_file_runs_only_what_is_new(desk, model):
+    Path("t.csv").write_text("customer,text\nbob,Refund $5\nbob,Refund $5\n")
+    desk.json("batch", "t.csv")
+    Path("u.csv").write_text("Text;Customer\nRefund $7;bob\nRefund $5;bob\nRefund $5;bob\n")
+    assert len(desk.json("batch", "u.csv")) == 3
+    assert (sorted(a for _, a in desk.ledger()), len(model.calls)) == (["5.00", "5.00", "7.00"], 3)
+
+
+def test_one_column_keeps_its_commas(desk):
+    Path("t.csv").write_text("text\nHello, there; again\n")
+    assert desk.json("batch", "t.csv")[0]["text"] == "Hello, there; again"
+
+
+def test_the_output_keeps_columns_and_runs_no_formula(desk):
+    write_csv(
+        "t.csv", [["id", "text", "status", "=x"], ["-1", " =1+1 \x1b[2J", "open", "@SUM(A1)"]]
+    )
+    desk.json("batch", "t.csv", "--out", "out.csv")
+    (row,) = read_out()
+    kept = [row[name] for name in ("id", "text", "input_status", "'=x", "status")]
+    assert kept == ["'-1", "'=1+1 \\x1b[2J", "open", "'@SUM(A1)", "resolved"]
+    assert row["reply"].startswith("[offline model]")
+    for out in ("t.csv", "desk.db", "nowhere/out.csv"):
+        assert desk("batch", "t.csv", "--out", out).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("text\ncafé".encode("cp1252"), "CSV UTF-8"),
+        (b"id,body\n1,Hi", "text"),
+        (b"text,Text\na,b", "two text"),
+    ],
+)
+def test_an_unreadable_file_names_the_cause(desk, content, words):
+    Path("t.csv").write_bytes(content)
+    assert words in desk("batch", "t.csv").stderr
