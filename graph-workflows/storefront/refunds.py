@@ -1,5 +1,7 @@
 """Deciding on a refund. A model may read the request; only this code decides about money."""
 
+from typing import Any
+
 from pydantic import BaseModel, Field
 
 from storefront import policy
@@ -16,7 +18,13 @@ from storefront.wording import (
 )
 
 
-class Claim(BaseModel):
+def _without_titles(schema: dict[str, Any]) -> None:
+    """They only repeat the field names, and would be sent with every billing ticket."""
+    for field in schema["properties"].values():
+        del field["title"]
+
+
+class Claim(BaseModel, json_schema_extra=_without_titles):
     wants_refund: bool = Field(description="Asks for a new refund now")
     amount: str | None = Field(None, description="US dollars, if stated")
     order_id: str | None = Field(None, description="If stated")

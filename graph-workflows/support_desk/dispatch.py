@@ -1,5 +1,6 @@
 """Getting stored tickets run: in this process, or by Temporal's workers."""
 
+import sys
 from collections.abc import AsyncIterator, Sequence
 from types import ModuleType
 
@@ -19,7 +20,7 @@ def finish(
     if not todo:
         return []
     if address:
-        return run(_collect(temporal().advance_all(tickets, todo, address), len(todo)))
+        return run(_collect(temporal().advance_all(tickets, todo, address), todo))
     with fast_imports():
         from support_desk.desk import Desk
         from support_desk.pacing import advance_all
@@ -28,7 +29,7 @@ def finish(
     say_if_offline()
     if concurrency is None:
         return [run(desk.advance(ticket)) for ticket in todo]
-    return run(_collect(advance_all(desk, todo, concurrency), len(todo)))
+    return run(_collect(advance_all(desk, todo, concurrency), todo))
 
 
 def say_if_offline() -> None:
@@ -44,13 +45,11 @@ def temporal() -> ModuleType:
     return temporal
 
 
-async def _collect(stopped: AsyncIterator[Ticket], total: int) -> list[Ticket]:
-    results = []
-    # disable=None shows the bar only on a terminal.
-    with tqdm(
-        total=total, unit=" tickets", disable=None if total > 1 else True, leave=False
-    ) as bar:
+async def _collect(stopped: AsyncIterator[Ticket], todo: Sequence[Ticket]) -> list[Ticket]:
+    results = {ticket.id: ticket for ticket in todo}
+    hidden = len(todo) == 1 or not sys.stderr.isatty()
+    with tqdm(total=len(todo), unit=" tickets", disable=hidden, leave=False) as bar:
         async for ticket in stopped:
-            results.append(ticket)
+            results[ticket.id] = ticket
             bar.update()
-    return results
+    return list(results.values())

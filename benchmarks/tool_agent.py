@@ -1,0 +1,74 @@
+"""Baseline: one tool-calling agent, with example 09's data and the same policy in code."""
+
+import asyncio
+from typing import Any
+
+from google.adk import Agent, Context
+
+from stand_in import Reply, Request
+from storefront.money import read_amount
+from storefront.refunds import Claim, Proposal, assess
+from storefront.shop import Shop
+from storefront.topics import topic_of
+from storefront.wording import Intent, refund_intent
+from tutorial_kit import MODEL
+from tutorial_kit.offline import answer_text
+
+INSTRUCTION = (
+    "You answer a shop's support tickets: billing, shipping, technical and general. Look up "
+    "only what you need, in parallel. Call request_refund only when the customer asks for a "
+    "refund, and tell them its result. For a technical problem, suggest one step that has not "
+    "been tried. Be brief, use only the facts given, and promise no money."
+)
+
+
+def build_agent(shop: Shop) -> Agent:
+    async def get_profile(ctx: Context) -> dict[str, Any]:
+        """The customer's name and tier."""
+        customer = await asyncio.to_thread(shop.customer, ctx.user_id)
+        return {"name": customer.name, "tier": customer.tier}
+
+    async def get_orders(ctx: Context) -> list[str]:
+        """The customer's orders, latest first."""
+        return [order.summary() for order in await asyncio.to_thread(shop.orders, ctx.user_id)]
+
+    async def get_refunds(ctx: Context) -> list[str]:
+        """The customer's earlier refunds."""
+        return [refund.summary() for refund in await asyncio.to_thread(shop.refunds, ctx.user_id)]
+
+    async def request_refund(ctx: Context, order_id: str, amount: str) -> str:
+        """Refund US dollars on an order. Policy may refuse it, or pass it to a manager."""
+        ticket = "".join(p.text or "" for p in (ctx.user_content and ctx.user_content.parts) or [])
+        claim = Claim(wants_refund=True, amount=amount, order_id=order_id)
+        case = assess(ticket, claim, await asyncio.to_thread(shop.orders, ctx.user_id))
+        if not isinstance(case, Proposal):
+            return case.reply
+        if not case.automatic:
+            return "Passed to a manager."
+        paid = await asyncio.to_thread(
+            shop.pay, ctx.invocation_id, ctx.user_id, case.refund, automatic=True
+        )
+        return paid.summary()
+
+    return Agent(
+        name="support",
+        model=MODEL,
+        instruction=INSTRUCTION,
+        tools=[get_profile, get_orders, get_refunds, request_refund],
+    )
+
+
+def play_ideal_model(request: Request) -> Reply:
+    """What a model that wastes no call would answer: look up, act, then reply."""
+    ticket, turn = request["contents"][0]["parts"][0]["text"], len(request["contents"]) // 2
+    lookups = {
+        "shipping": ["get_profile", "get_orders"],
+        "billing": ["get_profile", "get_orders", "get_refunds"],
+    }.get(topic_of(ticket) or "")
+    if turn == 0 and lookups:
+        return [{"functionCall": {"name": name, "args": {}}} for name in lookups]
+    if turn == 1 and refund_intent(ticket) is Intent.REQUEST:
+        orders = request["contents"][-1]["parts"][1]["functionResponse"]["response"]["result"]
+        args = {"order_id": orders[0].split()[1].rstrip(":"), "amount": str(read_amount(ticket))}
+        return [{"functionCall": {"name": "request_refund", "args": args}}]
+    return [{"text": answer_text(ticket, None)}]
