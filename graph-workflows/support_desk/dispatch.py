@@ -1,5 +1,6 @@
 """Getting stored tickets run: in this process, or by Temporal's workers."""
 
+import gc
 import sys
 from collections.abc import AsyncIterator, Sequence
 from types import ModuleType
@@ -29,6 +30,7 @@ def finish(
     say_if_offline()
     if concurrency is None:
         return [run(desk.advance(ticket)) for ticket in todo]
+    gc.set_threshold(50_000)  # runs in flight hold many young objects, and few are garbage
     return run(_collect(advance_all(desk, todo, concurrency), todo))
 
 
