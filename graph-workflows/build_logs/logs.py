@@ -26,44 +26,41 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _TIMESTAMP = re.compile(
     r"(?:[^\t]*\t){0,2}\ufeff?\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.,:+Z-]*\]? *"
 )
-_SPHINX = r"^(?P<page>.+?)(?::\d*)?: WARNING: "
-_LINKS: list[tuple[Kind, re.Pattern[str]]] = [
+_SPHINX = r"^(?>(?P<page>.+?)(?::\d*)?: WARNING: )"
+_TARGET = r" '?(?P<target>.+?)'?(?: \[[\w.]+\])?$"
+# Words that the line must hold, which are far quicker to look for than the pattern beside them.
+_LINKS: list[tuple[str, Kind, str]] = [
     (
+        "broken link in ",
         "file",
-        re.compile(
-            r"WARNING +broken link in (?P<page>.+?): (?P<target>.+?) \((?:[^()]|\([^()]*\))*\)$"
-        ),
+        r"WARNING +broken link in (?>(?P<page>.+?): )(?P<target>.+?) \((?:[^()]|\([^()]*\))*+\)$",
     ),
     (
+        "Doc file '",
         "file",
-        re.compile(
-            r"Doc file '(?P<page>.+?)' contains an? (?:[a-z]+ ){0,2}link (?:to )?"
-            r"'(?P<target>.*?)'(?:, but |, it was left| which is excluded)"
-        ),
+        r"Doc file '(?>(?P<page>.+?)' contains an? )(?:[a-z]+ ){0,2}link (?:to )?"
+        r"'(?P<target>.*?)'(?:, but |, it was left| which is excluded)",
     ),
+    ("'nav'", "file", r"A (?:reference|relative path) to '(?P<target>.+?)' is included in the"),
+    ("not readable: ", "file", rf"{_SPHINX}\w+ file not readable:{_TARGET}"),
+    ("'myst'", "file", rf"{_SPHINX}'myst' cross-reference target not found:{_TARGET}"),
     (
+        ") broken ",
         "file",
-        re.compile(r"A (?:reference|relative path) to '(?P<target>.+?)' is included in the 'nav'"),
+        r"^\( *(?P<page>.+?): line +\d+\) broken +(?P<target>.+?)(?: -(?: .*)?)?$",
     ),
-    ("file", re.compile(_SPHINX + r"\w+ file not readable: (?P<target>.+?)(?: \[[\w.]+\])?$")),
-    ("file", re.compile(_SPHINX + r"'myst' cross-reference target not found: '(?P<target>.+)'")),
+    ("unknown document", "document", rf"{_SPHINX}unknown document:{_TARGET}"),
     (
-        "file",
-        re.compile(r"^\( *(?P<page>.+?): line +\d+\) broken +(?P<target>.+?)(?: -(?: .*)?)?$"),
-    ),
-    (
+        "toctree contains",
         "document",
-        re.compile(
-            _SPHINX + r"(?:unknown document:|toctree contains reference to \S+ document)"
-            r" '?(?P<target>.+?)'?(?: \[[\w.]+\])?$"
-        ),
+        rf"{_SPHINX}toctree contains reference to \S+ document{_TARGET}",
     ),
-    ("label", re.compile(_SPHINX + r"undefined label: '?(?P<target>.+?)'?(?: \[[\w.]+\])?$")),
+    ("undefined label", "label", rf"{_SPHINX}undefined label:{_TARGET}"),
 ]
-_ABOUT_A_LINK = re.compile(
-    r"Doc file '|: line +\d+\) timeout|(?i:broken link|\bwarn(?:ing)?\b.*(?:\b(?:(?:hyper)?links?"
-    r"|anchors?|references?|href|targets?|nav|not found)\b"
-    r"|\[ref\.|xref|undefined label|unknown doc))"
+_LINK_NOTICE = re.compile(r"doc file '|broken link|\) (?:broken|timeout) ")
+_LINK_WORD = re.compile(
+    r"\b(?:(?:hyper)?links?|anchors?|references?|href|targets?|nav|not found)\b"
+    r"|\[ref\.|xref|undefined label|unknown doc"
 )
 _ERROR = re.compile(
     r"(?:^|[\s\[])(?:ERROR|CRITICAL|FATAL|SEVERE)(?:[\s:\]]|$)|Traceback \(most recent"
@@ -82,9 +79,20 @@ _FAILED = re.compile(
 )
 _LEVEL = re.compile(r"(?:INFO|DEBUG|WARNING)\b")
 # Most lines of a large log hold none of these, and skip every pattern above.
-_NOTABLE = re.compile(
-    r"warn|error|critical|fatal|severe|traceback|exception|abort|broken|timeout|doc file|nav'"
-    r"|buil[dt]|sphinx|cleaning|exit code|\*\*\*"
+_NOTABLE = (
+    *(
+        "error",
+        "critical",
+        "fatal",
+        "severe",
+        "traceback",
+        "exception",
+        "abort",
+        "exit code",
+        "***",
+    ),
+    *("broken", "timeout", "doc", "build s", "build f", "sphinx", "cleaning", "link", "anchor"),
+    *("ref", "target", "nav", "not found", "not readable", "label"),
 )
 
 
@@ -97,12 +105,12 @@ def read_log(log: str) -> Build:
     started = running = failed = False
     warnings = 0
     for raw in _COLOUR.sub("", log).splitlines():
-        if not (ended and ended["plain"]) and not _NOTABLE.search(raw.lower()):
+        warnings += "WARNING" in raw
+        if not (ended and ended["plain"]) and not any(map(raw.lower().__contains__, _NOTABLE)):
             continue
         line = raw.strip()
         if stamp := _TIMESTAMP.match(line):
             line = line[stamp.end() :]
-        warnings += "WARNING" in line
         if len(line) <= MAX_LINE and (link := _link_in(line)):
             links[link], ended = None, None
             continue
@@ -114,7 +122,7 @@ def read_log(log: str) -> Build:
                 problems["The build counted more warnings than the log holds."] = None
         elif _ERROR.search(line):
             problems[f"Error: {line[:200]}"] = None
-        elif _ABOUT_A_LINK.search(line):
+        elif _is_about_a_link(line.lower()):
             problems[f"Could not read this link warning: {line[:200]}"] = None
         elif _STARTED.search(line):
             if running:
@@ -131,9 +139,14 @@ def read_log(log: str) -> Build:
     return Build(links=list(links), problems=list(problems)[:MAX_PROBLEMS])
 
 
+def _is_about_a_link(line: str) -> bool:
+    _, *warning = re.split(r"\bwarn(?:ing)?\b", line, maxsplit=1)
+    return bool(_LINK_NOTICE.search(line) or (warning and _LINK_WORD.search(warning[0])))
+
+
 def _link_in(line: str) -> BrokenLink | None:
-    for kind, pattern in _LINKS:
-        if match := pattern.search(line):
+    for words, kind, pattern in _LINKS:
+        if words in line and (match := re.search(pattern, line)):
             page = match.groupdict().get("page", "mkdocs.yml").replace("\\", "/")
             return BrokenLink(page=page, target=match["target"], kind=kind)
     return None

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -42,7 +42,6 @@ class Site:
         self.pages = _rooted(pages, holders) or dict.fromkeys(sorted(holders))
         self.names = list(self.pages)
         self._basenames = [posixpath.basename(name).lower() for name in self.names]
-        self._anchors: dict[str, list[str]] = {}
 
     def works(self, link: BrokenLink, replacement: str) -> bool:
         """Whether `replacement` leads somewhere, written in the page that holds `link`."""
@@ -71,7 +70,7 @@ class Site:
             name = posixpath.basename(unquote(path).rstrip("/"))
             pages = [self.names[n] for n in _closest(name, self._basenames)]
         found = []
-        for page in pages:
+        for page in pages[:1] if anchor else pages:  # finding anchors means rendering the page
             href = posixpath.relpath(f"/{page}", posixpath.dirname(f"/{holder}"))
             href = posixpath.splitext(href)[0] if link.kind == "document" else quote(href)
             href = href if path else ""
@@ -82,13 +81,7 @@ class Site:
         return found
 
     def anchors(self, page: str) -> list[str]:
-        """The ids that MkDocs's own Markdown library gives a page."""
-        if page not in self._anchors:
-            source = "" if page.endswith(".rst") else self.pages[page] or ""
-            source = re.sub(r"\A---\n.*?\n---\n", "", source, flags=re.DOTALL)
-            html = markdown(source, extensions=["toc", "fenced_code", "tables", "attr_list"])
-            self._anchors[page] = _ID.findall(html)
-        return self._anchors[page]
+        return [] if page.endswith(".rst") else _ids(self.pages[page] or "")
 
     @cached_property
     def labels(self) -> list[str]:
@@ -119,6 +112,13 @@ class Site:
 
     def _existing(self, path: str, suffixes: tuple[str, ...] = ()) -> str | None:
         return next((path + end for end in ("", *suffixes) if path + end in self.pages), None)
+
+
+@lru_cache(maxsize=4096)
+def _ids(source: str) -> list[str]:
+    """The ids that MkDocs's own Markdown library gives a page."""
+    source = re.sub(r"\A---\n.*?\n---\n", "", source, flags=re.DOTALL)
+    return _ID.findall(markdown(source, extensions=["toc", "fenced_code", "tables", "attr_list"]))
 
 
 def _closest(wanted: str, names: list[str]) -> list[int]:

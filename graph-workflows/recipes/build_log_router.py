@@ -153,9 +153,12 @@ async def main(log: Path | None, pages: Path | None = None, as_json: bool = Fals
         data = file.read(MAX_LOG_BYTES + 1)
     if len(data) > MAX_LOG_BYTES:
         raise ValueError(f"The log is over the limit of {MAX_LOG_BYTES:,} bytes.")
+    known = read_pages(pages) if pages else {}
+    if pages and not known:
+        raise ValueError(f"{pages} has no pages in it.")
     parts = [
         data.decode("utf-8-sig", errors="replace"),
-        json.dumps(read_pages(pages) if pages else {}),
+        json.dumps(known),
     ]
     message = types.UserContent([types.Part(text=text) for text in parts])
 

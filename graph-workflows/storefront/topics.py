@@ -24,6 +24,8 @@ _CUES: dict[Topic, re.Pattern[str]] = {
         r"(?:over|sur|double-?)?charg(?:e|es|ed|ing)|chargeback|fees?|pay|paying|payments?",
         r"paid (?:twice|double|too much)|autopay|owe|owed|overdue|past due|due date|amount due",
         r"debited|deducted|transactions?|disputes?|late penalty|prorated",
+        r"card (?:was |is |got |keeps getting )?declined|direct debit|(?:outstanding|unpaid) \w+",
+        r"(?:took|taken|taking) (?:\S+ ){0,3}(?:from|out of) my (?:bank|account|card)|overpaid",
     ),
     "shipping": _words(
         r"ship(?:s|ped|ping|ments?)?|deliver\w*|dispatch\w*|track(?:ing|ed)?|parcels?|couriers?",
@@ -35,6 +37,7 @@ _CUES: dict[Topic, re.Pattern[str]] = {
         rf"(?:rec(?:ei|ie)v\w+|get|got|gotten|expect) (?:my|the) {_GOODS}",
         rf"{_GOODS} (?:\w+ ){{0,2}}{_NOT} (?:yet )?(?:come|came|here|shown up)",
         rf"(?:waiting for|waiting on|where is|where's) (?:my|the) {_GOODS}|on (?:its|the) way",
+        r"orders? (?:\w+ ){0,2}(?:late|delayed|lost|missing|stuck)|customs|shipper|sent out",
     ),
     "tech": _words(
         r"crash\w*|bugs?|buggy|glitch\w*|freez(?:es|ing)|froze|hangs|malfunction\w*|broken",
@@ -48,6 +51,9 @@ _CUES: dict[Topic, re.Pattern[str]] = {
         r"tech(?:nical)? (?:support|issues?|problems?)|(?:blank|black|blue) screen|disconnecting",
         rf"(?:{_NOT}|stopped|stops|fails? to) (?:(?:work|load|respond|sync|connect|launch|start"
         r"|upload|download)(?:ing)?|running|opening|turn(?:ing)? on)|won't open",
+        rf"{_NOT} (?:able to )?(?:access|get into)|(?:an?|this|the same|getting) error(?! (?:in|on))",
+        r"keeps? (?:closing|restarting|dropping|failing|timing out|logging me out)|buffering",
+        r"(?:no|lost|slow|bad) (?:internet|connection|signal|sound|audio)|unresponsive|overheat\w+",
     ),
     "general": _words(
         r"(?:opening|business|office|store|working|your) hours|(?:are|do) you (?:open|close)",

@@ -83,6 +83,7 @@ def _read(path: Path, columns: list[str], own_id: str) -> Records:
             if key == GUEST:
                 raise UserError(f"The id {GUEST} stands for tickets with no customer.")
             if "total" in record:  # an order, which customers name in any case, with or without #
+                checked_name(record["customer"], "The customer")
                 record |= {"id": key.removeprefix("#"), "total": parse_total(record["total"])}
                 key = record["id"].lower()
             if by_id.setdefault(key, record) != record:

@@ -11,6 +11,8 @@ from tutorial_kit.text import UserError, without_controls
 
 MAX_BYTES = 100_000_000
 _HEADER_WITHIN = 20  # lines
+_IDS = ("id", "customer")
+_ROUNDED = re.compile(r"\d[.,]\d+E\+\d+")  # what Excel leaves of a long number
 _ONE_COLUMN = "\x1f"  # a separator that never occurs, so that commas stay in the text
 
 
@@ -29,7 +31,9 @@ class Sheet:
     rows: list[Row]
 
     def cell(self, row: Row, name: str) -> str:
-        return row.cells[self.columns[name]].strip() if name in self.columns else ""
+        text = row.cells[self.columns[name]].strip() if name in self.columns else ""
+        # Exports write a numeric id as 8492.0, which no customer would.
+        return re.sub(r"^(\d+)\.0$", r"\1", text) if name in _IDS else text
 
 
 def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str], own_id: str) -> Sheet:
@@ -56,8 +60,17 @@ def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str], own
                 if twice := [name for name in wanted if names.count(name) > 1]:
                     raise UserError(f"{path} line {number}: there are two {twice[0]} columns.")
                 rows = list(_rows(lines, number, separator, header))
-                return Sheet(header, {name: names.index(name) for name in wanted}, separator, rows)
+                columns = {name: names.index(name) for name in wanted}
+                return _without_rounded_ids(Sheet(header, columns, separator, rows))
     raise UserError(f"{path} has no header line with these columns: {', '.join(required)}.")
+
+
+def _without_rounded_ids(sheet: Sheet) -> Sheet:
+    for row in sheet.rows:
+        for name in _IDS:
+            if _ROUNDED.fullmatch(cell := sheet.cell(row, name)):
+                row.fault = f"The {name} {cell} has lost digits. Format that column as text."
+    return sheet
 
 
 def _rows(lines: list[str], start: int, separator: str, header: list[str]) -> Iterator[Row]:

@@ -40,7 +40,9 @@ def test_an_excel_export_loads_and_a_repeat_keeps_the_refunds(any_desk):
         ("2,bob,Lamp,1.299,sent", "not a clear dollar amount"),
         ("2,bob,Lamp,1,299.00,sent", "6 cells"),
         ("1,bob,Lamp,6,sent", "used above"),
-        ("8492,bob,Lamp,5,sent", "belongs to alice"),
+        ("Total,,,5,", "customer is empty"),
+        ("1.23457E+11,bob,Lamp,5,sent", "lost digits"),
+        ("8492.0,bob,Lamp,5,sent", "belongs to alice"),
         ("8305,bob,Lamp,5,sent", "below the $20.00 refunded"),
     ],
 )
