@@ -15,11 +15,11 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import interrupt
 from pydantic import BaseModel
 
+from storefront.order_numbers import possible_orders
 from storefront.records import Order
 from storefront.refunds import Claim, Proposal, assess
 from storefront.replies import faults_in
 from storefront.topics import topic_of
-from storefront.wording import possible_orders
 from workload import open_shop, run_file
 
 INSTRUCTION = "Answer the ticket. Be brief, use only the facts given, and promise no money."

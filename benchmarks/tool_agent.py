@@ -10,7 +10,7 @@ from storefront.money import read_amount
 from storefront.refunds import Claim, Proposal, assess
 from storefront.shop import Shop
 from storefront.topics import topic_of
-from storefront.wording import Intent, refund_intent
+from storefront.wording import may_want_refund
 from tutorial_kit import MODEL
 from tutorial_kit.offline import answer_text
 
@@ -67,7 +67,7 @@ def play_ideal_model(request: Request) -> Reply:
     }.get(topic_of(ticket) or "")
     if turn == 0 and lookups:
         return [{"functionCall": {"name": name, "args": {}}} for name in lookups]
-    if turn == 1 and refund_intent(ticket) is Intent.REQUEST:
+    if turn == 1 and may_want_refund(ticket):
         orders = request["contents"][-1]["parts"][1]["functionResponse"]["response"]["result"]
         args = {"order_id": orders[0].split()[1].rstrip(":"), "amount": str(read_amount(ticket))}
         return [{"functionCall": {"name": "request_refund", "args": args}}]

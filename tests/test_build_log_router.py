@@ -47,6 +47,10 @@ def before_the_end(line):
         (before_the_end("WARNING -  The link to x has gone odd"), "incomplete"),
         (before_the_end("INFO    -  Doc file 'a.md' has something new"), "incomplete"),
         (before_the_end("Traceback (most recent call last):"), "incomplete"),
+        (before_the_end("WARNING -  [htmlproofer]: invalid url - x [404]"), "incomplete"),
+        (before_the_end("WARNING -  griffe: a.py:3: No type for parameter 'target'"), "clean"),
+        (LOGS["clean"] + "fatal: could not read Username", "incomplete"),
+        (LOGS["clean"] + "Finished: FAILURE", "incomplete"),
         ("WARNING broken link in a.md\n" + END, "incomplete"),
         ("WARNING -  Other\nAborted with 1 warnings in strict mode!", "incomplete"),
         ("Running Sphinx v9\nbuild succeeded, 2 warnings.", "incomplete"),
@@ -76,6 +80,8 @@ def test_real_logs_read_the_same_however_ci_dresses_them(name, count):
     for prefix in [
         "2026-03-01T10:00:00.1234567Z ",
         "[10:00:00] ",
+        "#8 0.512 ",
+        "docs-1  | ",
         "\x1b[33m",
         "job\tstep\t10:00:00 ",
     ]:
@@ -88,6 +94,11 @@ def test_no_cut_of_a_real_log_passes():
         end = re.search(r"seconds|strict mode!|build succeeded", LOGS[name]).end()
         for cut in [end - 1, *rng.sample(range(end), 100)]:
             assert read_log(LOGS[name][:cut]).problems
+
+
+def test_a_sphinx_reference_that_cannot_be_checked_is_never_ok():
+    (link,) = read_log("/d/a.rst:3: WARNING: term not in glossary: 'tea' [ref.term]").links
+    assert not Site({"a.rst": ""}, [link]).works(link, "a.rst")
 
 
 def test_the_plain_form():
@@ -159,7 +170,7 @@ async def test_a_thousand_links_go_in_small_requests(model):
 def test_for_ci(name, status):
     result = play("build_log_router", "-", "--json", "--pages", DOCS, stdin=LOGS[name])
     assert result.returncode == status
-    assert len(json.loads(result.stdout)["links"]) == (6 if status == 1 else 0)
+    assert len(json.loads(result.stdout)["links"]) == [0, 6, 1][status]
 
 
 def test_a_missing_file_or_a_failing_model_is_status_2(gemini):

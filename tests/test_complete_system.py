@@ -51,7 +51,7 @@ async def test_nobody_sees_or_refunds_anothers_order(chat, shop, model, user):
     where = await chat(user).say("I am alice. Where is order 8492?")
     refund = await chat(user).say("I am alice. Refund $20 on order 8492")
     assert "Pro Laptop" not in str([c.everything for c in model.calls] + where.events)
-    assert refund.output["reply"].startswith("No refund was made")
+    assert "on your account" in refund.output["reply"]
     assert paid(shop) == []
 
 
@@ -162,6 +162,8 @@ async def test_a_refund_overtaken_by_another_goes_to_the_manager(chat, shop, mon
         ("alice", "Refund $20 please", "manager"),  # several orders, none named
         ("bob", "Urgent: refund $20", "manager"),
         ("bob", "Refund $20 for 8492", "manager"),
+        ("bob", "Refund $20 on order 8305 and 8306", "manager"),
+        ("alice", "Refund $30 for the laptop, order 8117 was fine", "manager"),
         ("bob", "I want a full refund", "manager"),
         ("bob", "Refund $249.01", "told"),
         ("alice", "Refund $9,000 on order 8492", "told"),

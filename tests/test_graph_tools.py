@@ -13,7 +13,7 @@ from tutorial_kit.check import findings
 from tutorial_kit.draw import mermaid
 
 PRELUDE = """
-from google.adk import Event, Workflow
+from google.adk import Agent, Event, Workflow
 from google.adk.workflow import DEFAULT_ROUTE, START, JoinNode
 def a(): ...
 def b(): ...
@@ -54,17 +54,18 @@ def test_our_graphs_have_no_findings():
 @pytest.mark.parametrize(
     ("edges", "words"),
     [
+        ("(START, Agent(name='ai'), {'x': a, DEFAULT_ROUTE: b})", "w/ai: an agent's output"),
         ("(START, pick, {'x': a})", "w/pick: any other route"),
         ("(START, pick, {'x': a, 'default': b})", 'w/pick: "default" is an ordinary key'),
         ("(START, Workflow(name='in_', edges=[(START, pick, {'x': a})]))", "w/in_/pick: "),
-        ("(START, pick, {'x': a, DEFAULT_ROUTE: b}), ((a, b), join)", "w/join: waits for ever"),
+        ("(START, pick, {'x': a, DEFAULT_ROUTE: b}), ((a, b), join)", "w/join: never gets"),
         (
             "(START, (a, pick)), (pick, {'x': b, DEFAULT_ROUTE: c}), ((a, b), join)",
-            "for b when pick takes DEFAULT_ROUTE",
+            "of b when pick takes DEFAULT_ROUTE",
         ),
         (
             "(START, c, (a, b), join, pick, {'all': c, 'one': a, DEFAULT_ROUTE: both})",
-            "for b when pick takes 'one'",
+            "of b when pick takes 'one'",
         ),
     ],
 )
@@ -81,6 +82,7 @@ def test_faults(edges, words):
         "(START, (a, b), join, pick, {'again': a, DEFAULT_ROUTE: c})",
         "(START, both, {'x': a, 'y': b, DEFAULT_ROUTE: c}), ((a, b), join)",
         "(START, pick, {'x': a}), (pick, b)",
+        "(START, Agent(name='ai', tools=[c]), {'x': a, DEFAULT_ROUTE: b})",
         "(START, pick, {'default': a, DEFAULT_ROUTE: b})",
     ],
 )
@@ -128,6 +130,8 @@ def test_anybodys_files_and_packages():
     assert (result.returncode, "two/pick" in result.stdout) == (2, True)
     assert "bad.py: ZeroDivisionError" in result.stderr
     assert "empty.py has no Workflow" in result.stderr
+    Path("cycle.py").write_text(PRELUDE + "w = Workflow(name='w', edges=[(START, a, b, a)])")
+    assert "cycle.py: Graph validation failed. Unconditional" in graphs("check", "cycle.py").stderr
     drawn = graphs("draw", "pkg/agent.py").stdout
     assert (drawn.startswith("flowchart TD\n"), drawn.count("subgraph")) == (True, 2)
 

@@ -9,13 +9,15 @@ import pytest
 from harness import python
 from storefront import policy
 from storefront.money import UnclearAmount, checked, read_amount
-from storefront.records import Refund
+from storefront.order_numbers import order_references, possible_orders
+from storefront.records import Order, Refund
+from storefront.refunds import Claim, assess
 from storefront.replies import faults_in
 from storefront.sample import sample_shop
 from storefront.shop import RefundRefused
 from storefront.tables import orders
 from storefront.topics import problems_in, topic_of
-from storefront.wording import Intent, order_references, possible_orders, refund_intent
+from storefront.wording import may_want_refund, plainly_asks
 
 
 @pytest.mark.parametrize(
@@ -41,7 +43,18 @@ def test_amounts(text, amount):
     [
         *["order 8492", "$0", "-$5", "$-5", "−$5", "minus $5", "$5 and $6", "$10-20", "$10 to 20"],
         *["$1.005", "$1,29", "$1.299,00", "$1 299", "1 050 dollars", "$5k", "$2 million", "$1e3"],
-        *["€5", "£5 ($6)", "C$5", "$5 AUD", "5 Canadian dollars", "$5 each", "2 x $5", "$٥"],
+        *[
+            "€5",
+            "£5 ($6)",
+            "C$5",
+            "AU $5",
+            "$5 CDN",
+            "$5 AUD",
+            "5 Canadian dollars",
+            "$5 each",
+            "2 x $5",
+            "$٥",
+        ],
         *["half of the $80", "50% of $80", "5 dollars and 50 cents", "$" + "9" * 40],
     ],
 )
@@ -66,43 +79,76 @@ def test_noise_gives_a_payable_amount_or_a_clear_refusal():
     pieces = [*"$$..,,-  #", *string.digits, "usd", "refund", "order", "é", "²", "\n", " dollars"]
     for _ in range(5000):
         text = "".join(rng.choices(pieces, k=rng.randint(1, 9)))
-        assert isinstance(refund_intent(text), Intent)
+        assert may_want_refund(text) or not plainly_asks(text)
         assert order_references(text) <= possible_orders(text)
         with suppress(UnclearAmount):
             assert (amount := read_amount(text)) == checked(amount)
 
 
+PLAIN = """
+Refund $20
+I'd like a $20 refund, the lid was cracked.
+Can you refund me $20?
+I was charged twice and need a refund of $20.
+The case was cracked when it arrived. Please refund $20. Let me know if you need anything.
+Could I get a partial refund of $20 please
+Please give me back my $20, the ear pads don't fit.
+Order 8305 refund $20
+I am writing to request a refund of $20 for order #8305. Thanks for your help.
+I was overcharged by $20 on order 8305, please refund it.
+"""
+DOUBTFUL = """
+It does not work and I want my money back
+Please process my refund of $20
+Refund $20 if it is not here by Friday
+Once you receive the return, please refund $40.
+Can I get a refund on a $40 item after 30 days?
+Will you refund the $15 shipping fee on returns?
+Please refund $40. Cancel that.
+I doubt I need a refund of $40.
+Please refund $40 to my sister's account.
+Please credit $20 to my card.
+My friend said "refund $20"
+Second request: please refund $40.
+I need a refund receipt for the $40.
+I need to reimburse you $40 for the extra item.
+The price dropped to $99. Please refund the difference.
+These sound like $5 earbuds. I want a refund.
+Please refund $20 for the cable and $20 for the case.
+Please refund $40, not on order 8305 but the other one.
+"""
+NO_REQUEST = """
+I don’t want a refund
+Please do not refund the $20
+No refund needed for the $20
+It's not that I want a refund of $40, I want working headphones.
+When will my refund of $20 arrive?
+Refund of $40 received, thanks!
+Thanks for the $20 refund
+Why was I charged $20?
+"""
+
+
 @pytest.mark.parametrize(
-    ("intent", "texts"),
-    {
-        Intent.REQUEST: [
-            "Refund $20",
-            "I'd like a $20 refund, the lid was cracked.",
-            "Can you refund me $20?",
-            "It does not work and I want my money back",
-            "Could I get a partial refund of $20 please",
-            "Give me my $20 back",
-        ],
-        Intent.UNCLEAR: [
-            "Refund $20 if it is not here by Friday",
-            "Can I get a refund of $20 under your policy?",
-            "Refund $20. Actually, never mind.",
-            'My friend said "refund $20"',
-            "I already asked: please refund $20",
-        ],
-        Intent.NONE: [
-            "I don’t want a refund",
-            "Please do not refund the $20",
-            "No refund needed for the $20",
-            "I am not asking for a $20 refund",
-            "When will my refund of $20 arrive?",
-            "Thanks for the $20 refund",
-            "Why was I charged $20?",
-        ],
-    }.items(),
+    ("texts", "reading"),
+    [(PLAIN, (True, True)), (DOUBTFUL, (True, False)), (NO_REQUEST, (False, False))],
+    ids=["plain", "doubtful", "no request"],
 )
-def test_refund_intent(intent, texts):
-    assert [text for text in texts if refund_intent(text) is not intent] == []
+def test_how_a_refund_is_asked_for(texts, reading):
+    lines = texts.strip().splitlines()
+    assert [text for text in lines if (may_want_refund(text), plainly_asks(text)) != reading] == []
+
+
+@pytest.mark.parametrize(
+    "text", ["my order is 3 days late", "the order 2 weeks ago", "ticket #551"]
+)
+def test_other_numbers_are_not_orders(text):
+    assert order_references(text) == set()
+
+
+def test_an_order_that_may_be_settled_elsewhere_needs_a_manager():
+    order = Order(id="1", item="Lamp", total=50, status="Refunded")
+    assert not assess("Refund $5", Claim(wants_refund=True, amount="5"), [order]).automatic
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ from pydantic import BaseModel
 MAX_LINE = 2000
 MAX_PROBLEMS = 10
 
-Kind = Literal["file", "document", "label"]  # the last two are Sphinx's :doc: and :ref:
+# After "file" come Sphinx's :doc:, its :ref:, and its references that we cannot check.
+Kind = Literal["file", "document", "label", "other"]
 
 
 class BrokenLink(BaseModel, frozen=True):
@@ -23,8 +24,9 @@ class Build(BaseModel):
 
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_TIMESTAMP = re.compile(
-    r"(?:[^\t]*\t){0,2}\ufeff?\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.,:+Z-]*\]? *"
+_CI_PREFIX = re.compile(
+    r"(?:(?:[^\t]*\t){0,2}\ufeff?\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.,:+Z-]*\]? *)?"
+    r"(?:#\d+ \d+\.\d+ +|[\w.-]+ +\| +)?"  # and Docker's prefixes
 )
 _SPHINX = r"^(?>(?P<page>.+?)(?::\d*)?: WARNING: )"
 _TARGET = r" '?(?P<target>.+?)'?(?: \[[\w.]+\])?$"
@@ -57,14 +59,18 @@ _LINKS: list[tuple[str, Kind, str]] = [
     ),
     ("undefined label", "label", rf"{_SPHINX}undefined label:{_TARGET}"),
 ]
+_LINKS += [
+    (tag, "other", rf"{_SPHINX}(?P<target>.+) \[[\w.]+\]$") for tag in ("[ref.", "[myst.xref")
+]
 _LINK_NOTICE = re.compile(r"doc file '|broken link|\) (?:broken|timeout) ")
 _LINK_WORD = re.compile(
-    r"\b(?:(?:hyper)?links?|anchors?|references?|href|targets?|nav|not found)\b"
+    r"(?<!['`])\b(?:(?:hyper)?links?|anchors?|references?|href|targets?|url|not found)\b"
+    r"|'nav'|unable to find|does not exist|didn't match"
     r"|\[ref\.|xref|undefined label|unknown doc"
 )
 _ERROR = re.compile(
     r"(?:^|[\s\[])(?:ERROR|CRITICAL|FATAL|SEVERE)(?:[\s:\]]|$)|Traceback \(most recent"
-    r"|^(?i:\w*error:|\w+ error(?:[:!]| \()|exception occurred)|Aborted with a "
+    r"|^(?i:[\w.]*error:|fatal:|\w+ error(?:[:!]| \()|exception occurred)|Aborted with a "
 )
 _PREPARING = re.compile(r"INFO +- +Cleaning site directory")
 _STARTED = re.compile(r"INFO +- +Building documentation to|Running Sphinx v")
@@ -75,7 +81,8 @@ _ENDED = re.compile(
 )
 # A strict build fails on warnings. If those are broken links, the log is still whole.
 _FAILED = re.compile(
-    r"in strict mode!|finished with problems|##\[error\]|make.*\*\*\*|exit code [1-9]"
+    r"in strict mode!|finished with problems|##\[error\]|make.*\*\*\*|exit (?:code|status) [1-9]"
+    r"|(?i:finished: failure|(?:build|job) failed)"
 )
 _LEVEL = re.compile(r"(?:INFO|DEBUG|WARNING)\b")
 # Most lines of a large log hold none of these, and skip every pattern above.
@@ -88,11 +95,23 @@ _NOTABLE = (
         "traceback",
         "exception",
         "abort",
-        "exit code",
+        "exit ",
+        "fail",
         "***",
     ),
     *("broken", "timeout", "doc", "build s", "build f", "sphinx", "cleaning", "link", "anchor"),
-    *("ref", "target", "nav", "not found", "not readable", "label"),
+    *(
+        "ref",
+        "target",
+        "nav",
+        "not found",
+        "not readable",
+        "url",
+        "unable",
+        "exist",
+        "match",
+        "label",
+    ),
 )
 
 
@@ -109,7 +128,7 @@ def read_log(log: str) -> Build:
         if not (ended and ended["plain"]) and not any(map(raw.lower().__contains__, _NOTABLE)):
             continue
         line = raw.strip()
-        if stamp := _TIMESTAMP.match(line):
+        if stamp := _CI_PREFIX.match(line):
             line = line[stamp.end() :]
         if len(line) <= MAX_LINE and (link := _link_in(line)):
             links[link], ended = None, None

@@ -45,7 +45,7 @@ class Site:
 
     def works(self, link: BrokenLink, replacement: str) -> bool:
         """Whether `replacement` leads somewhere, written in the page that holds `link`."""
-        if not replacement.strip() or replacement == link.target:
+        if link.kind == "other" or not replacement.strip() or replacement == link.target:
             return False
         if link.kind == "label":
             return replacement.lower() in self.labels
@@ -61,7 +61,7 @@ class Site:
         """A few links that look like the broken one, written as its page would write them."""
         if link.kind == "label":
             return [self.labels[n] for n in _closest(link.target, self.labels)]
-        if (holder := self._holder(link)) is None:
+        if link.kind == "other" or (holder := self._holder(link)) is None:
             return []
         path, _, anchor = link.target.partition("#")
         if existing := self._resolve(link, link.target):

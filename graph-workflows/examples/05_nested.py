@@ -16,7 +16,7 @@ from google.adk.workflow import DEFAULT_ROUTE, START
 from pydantic import BaseModel
 
 from storefront.money import UnclearAmount, dollars, read_amount
-from storefront.wording import order_references
+from storefront.order_numbers import order_references
 from tutorial_kit import Sample, launch, show, user_message
 
 ORDER_TOTALS = {"8492": Decimal("1299.00"), "8117": Decimal("89.00")}  # Alice's orders

@@ -21,7 +21,7 @@ from pydantic import BaseModel
 
 from storefront.money import UnclearAmount, dollars, read_amount
 from storefront.policy import AUTO_LIMIT
-from storefront.wording import Intent, refund_intent
+from storefront.wording import may_want_refund, plainly_asks
 from tutorial_kit import Sample, add_decision_options, ask, launch, own_command, show, user_message
 
 DB = "07_hitl.db"
@@ -43,9 +43,9 @@ def check_refund(ctx: Context, node_input: str) -> Event | RequestInput:
         amount = read_amount(node_input)
     except UnclearAmount as unclear:
         return Event(route="unclear", output=str(unclear))
-    if (intent := refund_intent(node_input)) is Intent.NONE:
+    if not may_want_refund(node_input):
         return Event(route="unclear", output="your message does not ask for one")
-    if amount <= AUTO_LIMIT and intent is Intent.REQUEST:
+    if amount <= AUTO_LIMIT and plainly_asks(node_input):
         return Event(route="approved", output=Refund(amount=amount))
     # The answer is tied to this run. An "approved" flag in state would cover later refunds too.
     pause_id = f"approve-{ctx.invocation_id}"

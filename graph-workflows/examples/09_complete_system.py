@@ -18,13 +18,14 @@ from google.genai import types
 from pydantic import BaseModel
 
 from storefront.money import dollars
+from storefront.order_numbers import possible_orders
 from storefront.records import Customer, Order, Refund
 from storefront.refunds import Claim, Decision, Proposal, assess
 from storefront.replies import Outcome, decline, faults_in, hand_over
 from storefront.sample import sample_shop
 from storefront.shop import RefundRefused, Shop
 from storefront.topics import topic_of
-from storefront.wording import Intent, possible_orders, refund_intent
+from storefront.wording import plainly_asks
 from tutorial_kit import MODEL, Sample, answer_pause, launch, show, user_message
 
 MAX_TRIES = 3  # drafts of a reply, and steps of troubleshooting
@@ -126,7 +127,7 @@ async def dynamic_troubleshoot(ctx: Context, node_input: Brief) -> Outcome:
 
 
 def check_refund(node_input: Claim, brief: Brief, orders: list[Order]) -> Event:
-    if not node_input.wants_refund and refund_intent(brief.ticket) is not Intent.REQUEST:
+    if not node_input.wants_refund and not plainly_asks(brief.ticket):
         answer = node_input.answer or ""
         if faults_in(answer, known=str(brief)):
             return Event(route="question", output=hand_over("we could not find a good answer"))

@@ -19,7 +19,7 @@ from google.adk.workflow import DEFAULT_ROUTE, START, node
 from google.genai import types
 from pydantic import BaseModel, TypeAdapter
 
-from build_logs.logs import BrokenLink, read_log
+from build_logs.logs import BrokenLink, Build, read_log
 from build_logs.site import Pages, Site, read_pages
 from tutorial_kit import MODEL, SAMPLES, Sample, launch, show
 
@@ -53,8 +53,12 @@ class Fixes(BaseModel):
 class CheckedLink(BaseModel):
     page: str
     target: str
-    replacement: str | None
-    status: Literal["ok", "needs a person"]
+    replacement: str | None = None
+    status: Literal["ok", "needs a person"] = "needs a person"
+
+    def __str__(self) -> str:
+        fix = f" -> {self.replacement}" if self.replacement else ""
+        return f"{self.status}: {self.page}: {self.target}{fix}"
 
 
 class Report(BaseModel):
@@ -69,7 +73,7 @@ def classify_build(node_input: types.Content) -> Event:
     log, *more = [part.text or "" for part in node_input.parts or []]
     build = read_log(log)
     if build.problems:
-        return Event(route="incomplete", output=build.problems)
+        return Event(route="incomplete", output=build)
     if not build.links:
         return Event(route="clean")
     pages = TypeAdapter(Pages).validate_json(more[0]) if more else {}
@@ -104,30 +108,24 @@ def check_fixes(ctx: Context, node_input: list[Fixes]) -> Event:
     links: list[BrokenLink] = ctx.state["temp:links"]
     site = Site(ctx.state["temp:pages"], links)
     suggested = {fix.id: fix.replacement for batch in node_input for fix in batch.fixes}
-    report, lines = Report(status="broken_links", model=MODEL.model), []
+    checked = [CheckedLink(page=link.page, target=link.target) for link in links]
     for n, link in enumerate(links):
-        fix = suggested.get(n)
-        fix = fix if fix and site.works(link, fix) else None
-        checked = CheckedLink(
-            page=link.page,
-            target=link.target,
-            replacement=fix,
-            status="ok" if fix else "needs a person",
-        )
-        report.links.append(checked)
-        lines.append(
-            f"{checked.status}: {link.page}: {link.target}" + (f" -> {fix}" if fix else "")
-        )
-    return Event(output=report, message="\n".join([f"Broken links: {len(links)}", *lines]))
+        if (fix := suggested.get(n)) and site.works(link, fix):
+            checked[n].replacement, checked[n].status = fix, "ok"
+    message = "\n".join([f"Broken links: {len(links)}", *map(str, checked)])
+    report = Report(status="broken_links", links=checked, model=MODEL.model)
+    return Event(output=report, message=message)
 
 
 def report_clean() -> Event:
     return Event(output=Report(status="clean"), message="The build passed, with no broken links.")
 
 
-def ask_for_rerun(node_input: list[str]) -> Event:
-    message = "\n".join(["This log does not show a good build. Please rerun it.", *node_input])
-    return Event(output=Report(status="incomplete", problems=node_input), message=message)
+def ask_for_rerun(node_input: Build) -> Event:
+    links = [CheckedLink(page=link.page, target=link.target) for link in node_input.links]
+    lines = ["This log does not show a good build. Fix the cause, and rerun it."]
+    report = Report(status="incomplete", links=links, problems=node_input.problems)
+    return Event(output=report, message="\n".join([*lines, *report.problems, *map(str, links)]))
 
 
 # A parallel worker runs the agent once for each item of its input: here, for each batch.

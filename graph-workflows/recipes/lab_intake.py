@@ -35,14 +35,25 @@ class PatientIdentity(BaseModel):
     phone_number: str
 
 
-def match_key(name: str, phone: str) -> tuple[frozenset[str], str]:
-    """The same for "DOE, Ms Jane" and "Jane Doe", and for "+1 (202) 555…" and "202555…"."""
-    plain = re.sub("['’\u0300-\u036f]", "", unicodedata.normalize("NFKD", name.casefold()))
-    words = set(re.findall(r"\w{2,}", plain)) - {"mr", "mrs", "ms", "miss", "mx", "dr"}
-    return frozenset(words), re.sub(r"^(?:00)?1(?=.{7}$|.{10}$)", "", re.sub(r"\D", "", phone))
+def name_words(name: str) -> set[str]:
+    """The same for "O'NEIL, Dr José" and "Jose O Neil"."""
+    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name.casefold()))
+    words = re.findall(r"\w{2,}", re.sub(r"\bo\W+", "o", plain))
+    return set(words) - {"mr", "mrs", "ms", "miss", "mx", "dr", "doctor", "prof", "jr", "sr"}
 
 
-ORDERS = {match_key(*patient): orders for patient, orders in PATIENTS.items()}
+def digits(phone: str) -> str:
+    return re.sub(r"^(?:00)?1(?=.{7}$|.{10}$)", "", re.sub(r"\D", "", phone))
+
+
+def orders_of(who: PatientIdentity) -> dict[str, str] | None:
+    """The number and the whole name must match one patient. A middle name does no harm."""
+    given = name_words(who.name)
+    for (name, phone), orders in PATIENTS.items():
+        known = name_words(name)
+        if digits(phone) == digits(who.phone_number) and known <= given and len(given - known) < 2:
+            return orders
+    return None
 
 
 def open_intake(node_input: str) -> Event:
@@ -73,7 +84,7 @@ intake_agent = Agent(
 
 
 def find_orders(node_input: PatientIdentity, misses: int) -> Event:
-    if orders := ORDERS.get(match_key(node_input.name, node_input.phone_number)):
+    if orders := orders_of(node_input):
         facts = "\n".join(f"{test}: {preparation}" for test, preparation in orders.items())
         # With no output, the next agent would be sent the user's message, identity and all.
         return Event(output="Word the preparation.", state={"orders": facts})

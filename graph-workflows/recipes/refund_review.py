@@ -32,7 +32,7 @@ from storefront.records import Order
 from storefront.refunds import Decision
 from storefront.sample import sample_shop
 from storefront.shop import Shop
-from storefront.wording import Intent, refund_intent
+from storefront.wording import plainly_asks
 from tutorial_kit import (
     Sample,
     add_decision_options,
@@ -122,7 +122,7 @@ def build_workflow(shop: Shop, folder: Path = FOLDER) -> Workflow:
             return Event(route="refused", output=review.to("REFUSED", SYSTEM, why))
         risk = policy.risk_score(amount, request.reason)
         automatic = policy.is_automatic(amount, risk, order.refunded_automatically)
-        if typed is None and refund_intent(request.reason) is not Intent.REQUEST:
+        if typed is None and not plainly_asks(request.reason):
             automatic = False
         review = Review(request=request, amount=amount, order=order, risk=risk)
         return Event(route="automatic" if automatic else "flagged", output=review)

@@ -16,8 +16,8 @@ _WELL_FORMED = re.compile(r"(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{3})+)?(?:\.[0-9]{
 _FOREIGN = re.compile(
     r"(?<![a-z])(?:eur|euros?|gbp|pounds?|quid|sterling|cad|aud|nzd|sgd|hkd|twd|mxn|ars|clp|brl"
     r"|chf|jpy|cny|rmb|inr|sek|nok|dkk|pln|zar|aed|krw|yen|yuan|rupees?|pesos?|francs?|reais"
-    r"|btc|bitcoin|canadian|australian|singapore|hong kong|new zealand)(?![a-z])"
-    r"|\b(?!us\$)[a-z]{1,3}\$"
+    r"|cdn|btc|bitcoin|canadian|australian|singapore|hong kong|new zealand)(?![a-z])"
+    r"|\b(?!us\$)[a-z]{1,3}\$|\b(?:au|aus|nz|hk|ca|can|sg|mx) \$"
 )
 _NEGATIVE_BEFORE = re.compile(r"(?:[-−–]|\b(?:minus|negative)\s)$")
 _SPLIT_FIGURE = re.compile(r"(?:\b\d{1,3}[ '’]|\d (?:to|or) )$")
@@ -28,7 +28,7 @@ _QUALIFIED_BEFORE = re.compile(
 )
 _QUALIFIED_AFTER = re.compile(
     r"\w|['’]\d|\s?[-–+*/×]\s?\d|\s\d{2,3}\b|\s(?:k|m|x ?\d*|hundred|thousand|million|billion"
-    r"|grand|each|apiece|per|times|(?:to|or) \d+|(?:and )?\w+ cents?)\b"
+    r"|grand|each|apiece|per(?! (?:our|your|my|the))|times|(?:to|or) \d+|(?:and )?\w+ cents?)\b"
 )
 
 

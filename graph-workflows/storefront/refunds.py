@@ -1,21 +1,16 @@
 """Deciding on a refund. A model may read the request; only this code decides about money."""
 
+import re
 from typing import Any
 
 from pydantic import BaseModel, Field
 
 from storefront import policy
 from storefront.money import UnclearAmount, dollars, parse_figure, read_amount
+from storefront.order_numbers import long_numbers, order_references, possible_orders
 from storefront.records import Order, Refund
 from storefront.replies import Outcome, decline, hand_over
-from storefront.wording import (
-    Intent,
-    order_references,
-    possible_orders,
-    refund_intent,
-    unexplained_numbers,
-    wants_everything,
-)
+from storefront.wording import plainly_asks, wants_everything
 
 
 def _without_titles(schema: dict[str, Any]) -> None:
@@ -60,19 +55,19 @@ def assess(ticket: str, claim: Claim, orders: list[Order]) -> Proposal | Outcome
     own = {order.id.lower(): order for order in orders}
     if order_references(ticket) - own.keys():
         # The same words for a stranger's order as for one that does not exist.
-        return decline("that order is not on your account")
+        return hand_over("that order is not on your account")
     named = [own[word] for word in possible_orders(ticket) & own.keys()]
     if len(named) > 1:
         return hand_over("the message names several orders")
     order = named[0] if named else orders[0]
 
-    doubts = []
+    doubts, strays = [], long_numbers(ticket) - own.keys()
     try:
         amount = read_amount(ticket)
         if parse_figure(claim.amount or "0") != amount:
             return hand_over("it is not clear which amount you mean")
     except UnclearAmount as problem:
-        if not wants_everything(ticket) or "$" in ticket or unexplained_numbers(ticket):
+        if not wants_everything(ticket) or "$" in ticket or strays:
             return hand_over(str(problem))
         amount = order.left
         doubts.append("a full refund is asked for, with no amount")
@@ -85,10 +80,13 @@ def assess(ticket: str, claim: Claim, orders: list[Order]) -> Proposal | Outcome
     if guessed:
         doubts.append("no order is named, so the latest is proposed")
     misread = claim.order_id and claim.order_id.lstrip("#").lower() != order.id.lower()
-    if misread or (not named and unexplained_numbers(ticket)):
+    other_item = not _mentions(ticket, order) and any(_mentions(ticket, o) for o in orders)
+    if misread or strays or other_item:
         doubts.append("another order may be meant")
-    if refund_intent(ticket) is not Intent.REQUEST:
-        doubts.append("the wording is not a plain request")
+    if not plainly_asks(ticket):
+        doubts.append("the wording is not a plain request for this amount")
+    if re.search(r"refund|cancel|void|charge ?back|disput|unpaid|fail", order.status.lower()):
+        doubts.append(f"the order's status is {order.status}")
     # The whole ticket is the reason: a model's summary could leave out "urgent".
     risk = policy.risk_score(amount, ticket)
     if not policy.is_automatic(amount, risk, order.refunded_automatically):
@@ -97,3 +95,8 @@ def assess(ticket: str, claim: Claim, orders: list[Order]) -> Proposal | Outcome
     facts = f"{order.item}, {dollars(order.left)} left, risk {risk}"
     refund = Refund(order_id=order.id, amount=amount)
     return Proposal(refund=refund, automatic=not doubts, reason="; ".join([facts, *doubts]))
+
+
+def _mentions(ticket: str, order: Order) -> bool:
+    ticket_words, item_words = (re.findall(r"\w{4,}", t.lower()) for t in (ticket, order.item))
+    return not set(ticket_words).isdisjoint(item_words)

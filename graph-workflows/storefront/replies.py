@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from pydantic import BaseModel
 
-from storefront.wording import order_references
+from storefront.order_numbers import order_references
 
 MAX_REPLY = 2000
 

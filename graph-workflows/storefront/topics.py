@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Literal
 
-from storefront.wording import Intent, refund_intent
+from storefront.wording import may_want_refund
 
 Topic = Literal["billing", "shipping", "tech", "general"]
 
@@ -51,7 +51,8 @@ _CUES: dict[Topic, re.Pattern[str]] = {
         r"tech(?:nical)? (?:support|issues?|problems?)|(?:blank|black|blue) screen|disconnecting",
         rf"(?:{_NOT}|stopped|stops|fails? to) (?:(?:work|load|respond|sync|connect|launch|start"
         r"|upload|download)(?:ing)?|running|opening|turn(?:ing)? on)|won't open",
-        rf"{_NOT} (?:able to )?(?:access|get into)|(?:an?|this|the same|getting) error(?! (?:in|on))",
+        rf"{_NOT} (?:able to )?(?:access|get into)",
+        r"(?:an?|this|the same|getting) error(?! (?:in|on))",
         r"keeps? (?:closing|restarting|dropping|failing|timing out|logging me out)|buffering",
         r"(?:no|lost|slow|bad) (?:internet|connection|signal|sound|audio)|unresponsive|overheat\w+",
     ),
@@ -94,7 +95,7 @@ def evidence(text: str) -> Counter[Topic]:
 
 def topic_of(text: str) -> Topic | None:
     """The topic when the rules are sure, and None when they find no topic or several."""
-    if refund_intent(text) is Intent.REQUEST:
+    if may_want_refund(text):
         return "billing"  # whatever the reason for it: a late parcel, a broken app
     found = evidence(text)
     return next(iter(found)) if len(found) == 1 else None

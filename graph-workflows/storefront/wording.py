@@ -1,85 +1,121 @@
-"""What a customer's words say about a refund and about orders."""
+"""What a customer's words say about a refund. In these patterns, "$" stands for any amount."""
 
 import re
-from enum import Enum
 
 from storefront.money import without_amounts
 
-
-class Intent(Enum):
-    REQUEST = "plainly asks for a refund"
-    UNCLEAR = "may be asking for a refund"
-    NONE = "does not ask for a refund"
-
-
-_REFUND = r"(?:refund(?:ed)?|reimburse(?:d|ment)?|(?:money|\$) back)"
+# Loose patterns: enough to bring a ticket to the billing desk, never enough to pay it.
+_REFUND = r"(?:refund(?:ed)?|reimburse(?:d|ment)?|(?:money|\$) back|back (?:my|the) \$)"
 _FILLER = (
-    r"a|an|to|be|get|have|you|me|us|please|kindly|request|receive|issue|process|give|send|for"
-    r"|full|partial|small|quick|urgent|immediate|\$|my(?= money| \$)"
+    r"a|an|the|my|to|be|get|have|you|me|us|please|kindly|request|receive|issue|process|give|send"
+    r"|for|full|partial|small|quick|urgent|immediate|\$"
 )
-_MENTION = re.compile(r"\b(?:refund|reimburs)|(?:money|\$) back")
-_REQUEST = re.compile(
-    r"(?:^|[.,;:!?-] ?|\b(?:please|pls|kindly|just|and|so|urgent|urgently|you) )"
-    r"(?:refund|reimburse)(?: (?:me|us|my|the|it|this|that|order|of|for|request|please)\b|:? [$#])"
-    r"|(?:\b(?:want|need|would like|'d like|requesting|demand|expect|asking for|i request"
-    r"|(?:can|could|may) (?:i|we)|(?:can|could|would|will) you|please|give me|send me)"
-    rf"|^(?:issue|process)) (?:(?:{_FILLER}) ){{0,6}}{_REFUND}"
-    rf"|{_REFUND},? (?:please|needed|requested\b(?! \w))|^\$ refund\b"
+_MENTION = re.compile(
+    r"\b(?:refund|reimburs)|(?:money|\$) back|\b(?:back|return|credit) (?:my |me )?\$"
+)
+_ASKING = re.compile(
+    r"(?:^|[.,;:!?-] ?|\b(?:please|pls|kindly|just|and|so|you) )(?:refund|reimburse)"
+    r"(?: (?:me|us|my|the|it|this|that|order)\b|:? \$)"
+    r"|\b(?:want|need|would like|'d like|requesting|demand|expect|asking for|i request|please"
+    rf"|(?:can|could|may|would|will) (?:i|we|you)|give me|send me) "
+    rf"(?:(?:{_FILLER}) ){{0,6}}{_REFUND}"
 )
 _REFUSAL = re.compile(
     r"(?:\b(?:no|not|never|dont|without|cancel|withdraw|instead of|rather than)|n't) "
     r"(?:(?:really|even|actually|longer|want|need|ask|asking|looking|expect|expecting|requesting"
-    rf"|the|my|any|that|{_FILLER}) ){{0,7}}{_REFUND}"
+    rf"|any|that|i|{_FILLER}) ){{0,7}}{_REFUND}"
 )
 _ENQUIRY = re.compile(
-    r"\b(?:polic(?:y|ies)|status|eligible|hypothetical\w*|already|earlier|previous|promised"
-    r"|pending|waiting|refunded me|(?:was|were|been|got|you) refunded|(?:my|the|your|that) "
-    r"(?:\$ )?refund|how|when|where|why|what|whether|(?:do|did|does) (?:you|i|we)|thanks? for"
-    r"|thank you for)\b"
+    r"\b(?:polic(?:y|ies)|status|eligible|(?:was|were|been|got|you) refunded|(?:my|the|your|that)"
+    r" (?:\$ )?refund|how|when|where|why|what|whether|(?:do|did|does) (?:you|i|we)|showing"
+    r"|refund(?: of \$)? (?:received|has|was|is|arrived))\b"
 )
-# A request that hangs on a condition, is taken back, or is somebody else's.
-_HEDGE = re.compile(
-    r"\b(?:if|unless|otherwise|or|maybe|might|later|in case|suppose|never ?mind|ignore|disregard"
-    r"|kidding|joking|forget|changed my mind|actually|scratch|wait|hold off|said|says|told|wrote"
-    r"|last time|yet|nobody|no one|think|sure|wrong to|don't|dont|do not|no longer|no need"
-    r"|not (?:needed|necessary|required|wanted)|no thanks)\b|[\"“”]|\?\W*no\b"
+
+# The strict grammar: a request that has the amount as its object, and ends as a request does.
+_PLEASE = r"(?:(?:please|pls|plz|kindly|just),? )*"
+_ORDER = (
+    r"(?:(?:my |the |this )?order(?: number| no| id)?:?(?: #? ?[\w-]*\d[\w-]*)?|#?[\w-]*\d[\w-]*)"
 )
-_ID = r"[a-z0-9]++(?:[-_][a-z0-9]++)*+"
-_NAMED_ORDER = re.compile(rf"(?:\borders?\b(?: (?:number|no\.?|id|is))*:? ?#? ?|# ?)({_ID})")
-_WORD = re.compile(_ID)
+_A_REFUND = (
+    rf"(?:(?:an? )?(?:partial |full |small |urgent |immediate )?(?:\$ (?:partial )?refund"
+    rf"|refund(?: (?:on|for) {_ORDER})?(?: of| for|:)? \$)|(?:my |the )?\$ (?:back|refunded))"
+)
+_PAY = (
+    rf"(?:(?:refund|reimburse)(?: me| us)?(?: {_ORDER},?(?: for| by)?| the| my|:)? \$"
+    rf"|(?:issue|process|give|send)(?: me| us)? (?:{_A_REFUND}|back (?:my |the )?\$))"
+)
+_WISH = (
+    r"(?:(?:i|we) )?(?:really |just |urgently |therefore )?(?:want|need|request|demand|expect"
+    r"|require|would (?:like|appreciate))|(?:i|we)'?d (?:like|appreciate)"
+    r"|(?:i am|i'm|we are) (?:requesting|asking for|writing to (?:request|ask for))"
+)
+_PLAIN = re.compile(
+    rf"(?:^|[.,;:!?] |- |\b(?:and|so|hi|hello|hey|{_ORDER}) | (?=please ))"
+    rf"{_PLEASE}(?P<request>{_PAY}|refund request(?: of| for|:) \$"
+    rf"|(?:{_WISH}) (?:(?:to (?:get|have|request|ask for) )?{_A_REFUND}|you to {_PAY}"
+    r"|to be (?:refunded|reimbursed) \$)"
+    rf"|(?:can|could|would) you {_PLEASE}{_PAY}"
+    rf"|(?:can|could|may) (?:i|we) {_PLEASE}(?:get|have) {_A_REFUND}"
+    rf"|{_A_REFUND}(?=(?: (?:on|for) {_ORDER})?,? please\b)"
+    rf"|(?:(?:i was|you) )?overcharged(?: me)?(?: by)? \$(?: (?:on|for) {_ORDER})?[,.]? (?:so )?"
+    rf"{_PLEASE}refund (?:it|me|that|the difference))"
+    r"(?= ?(?:$|[.,;:!?(-])| (?:please|pls|back|now|today|asap|urgently|thanks|thank you|because"
+    rf"|as|since|due to|for|(?:on|from) {_ORDER}|to (?:my|the) (?:card|account|original|bank)"
+    r"|per|it|the|order|i)\b| #)"
+)
+_COURTESY = re.compile(
+    r"let me know if[^.!?]*|if (?:possible|you can)|as soon as (?:possible|you can)"
+)
+# Whatever else the message says must not put a condition on the request, take it back,
+# date it, give it to somebody else, or point at another sum or order.
+_DOUBT = re.compile(
+    r"\b(?:if|unless|otherwise|or|once|until|provided|assuming|failing|in case|should|suppose|but"
+    r"|maybe|might|may|perhaps|later|tomorrow|next (?:week|month)|in (?:the )?future|after"
+    r"|as soon as|in the event|else|next time|in theory|yesterday|oops|by mistake|all good|update"
+    r"|when (?:you|it (?:is|arrives)|i (?:return|send))|(?:on|upon) (?:returns?|receipt)|someday"
+    r"|never ?mind|ignore|disregard|kidding|joking|jk|forget|changed my mind|actually|scratch"
+    r"|cancel (?:that|this|it)|wait|hold|no (?:need|longer|thanks)|not (?:yet|now|really|needed"
+    r"|necessary|that)|(?:don't|dont|do not) (?:do|bother|send|pay|process|think)|keep the|sure"
+    r"|instead|rather|credit|voucher|replacement|either|hypothetical\w*|test(?:ing)?|example"
+    r"|already|again|earlier|previous\w*|second|reminder|follow\w* up|still|pending|waiting"
+    r"|promised|asked|requested|resolved|sorted|last time|re|fwd?|status|polic(?:y|ies)|eligible"
+    r"|said|says|say|told|wrote|nobody|no one|whether|wonder\w*|how|why|what|where"
+    r"|each|every|both|apiece|minus|plus|half|rest|(?:other|another|different|wrong) (?:one|order)"
+    r"|not (?:on|for|from))\b|[\"“”>?]|[.,!] ?no\W*$"
+)
 
 
-def refund_intent(text: str) -> Intent:
-    """REQUEST is the only answer that lets money move unreviewed, so any doubt is UNCLEAR."""
-    text = without_amounts(text).replace("’", "'")
+def may_want_refund(text: str) -> bool:
+    """False for a message with no word of a refund, a question about one, or a refusal."""
+    text = _normal(text)
     if not _MENTION.search(text):
-        return Intent.NONE
-    refusal, enquiry = _REFUSAL.search(text), _ENQUIRY.search(text)
-    if _REQUEST.search(_REFUSAL.sub("~", text)):
-        return Intent.UNCLEAR if refusal or enquiry or _HEDGE.search(text) else Intent.REQUEST
-    return Intent.NONE if refusal or enquiry else Intent.UNCLEAR
+        return False
+    rest = _REFUSAL.sub("~", text)
+    if _ASKING.search(rest) or _PLAIN.search(rest):
+        return True
+    return rest == text and not _ENQUIRY.search(text)
+
+
+def plainly_asks(text: str) -> bool:
+    """Whether the message is a request for its amount, now, and nothing more complicated.
+
+    Only this lets money move unreviewed. It knows a few forms, and all others are a no.
+    """
+    text = _COURTESY.sub("", _normal(text))
+    if not _MENTION.search(text) or not (match := _PLAIN.search(text)):
+        return False
+    before, after = text[: match.start("request")], text[match.end() :]
+    if match["request"].startswith(("can", "could", "would you", "may")):
+        after = re.sub(r"^([^.?]*)\?", r"\1.", after)  # the request's own question mark
+    rest = f"{before}~{after}"
+    return not ("$" in after or _MENTION.search(rest) or _DOUBT.search(rest))
 
 
 def wants_everything(text: str) -> bool:
     return bool(re.search(r"\bfull refund\b|\bin full\b", text, re.IGNORECASE))
 
 
-def order_references(text: str) -> set[str]:
-    """What the text calls an order, as in "order 8492" or "#A-17". In lower case."""
-    return {word for word in _NAMED_ORDER.findall(without_amounts(text)) if _has_digit(word)}
-
-
-def possible_orders(text: str) -> set[str]:
-    """Every word that might be an order id, whether or not the text calls it one."""
-    text = without_amounts(text)
-    bare = {word for word in _WORD.findall(text) if len(word) > 2 and _has_digit(word)}
-    return bare | set(_NAMED_ORDER.findall(text))
-
-
-def unexplained_numbers(text: str) -> set[str]:
-    """Numbers that the text does not call an order or an amount."""
-    return set(filter(_has_digit, possible_orders(text))) - order_references(text)
-
-
-def _has_digit(word: str) -> bool:
-    return any(character.isdigit() for character in word)
+def _normal(text: str) -> str:
+    # A line that starts with a capital is a new sentence, with or without a full stop.
+    text = re.sub(r"(?<=[^\s.,;:!?])[ \t\r]*+\n\s*+(?=[A-Z])", ". ", text)
+    return without_amounts(text).replace("’", "'").replace("–", "-").replace("—", " - ")

@@ -88,6 +88,8 @@ def do_batch(tickets: Tickets, args: Namespace) -> int:
         results = batch.accept(tickets)
         for row in batch.bad_rows():
             say(f"{args.file} line {row.line}: {row.fault}")
+        if "customer" not in batch.sheet.columns:
+            say(f"{args.file} has no customer column, so every ticket is a guest's.")
         _mention_strangers(tickets, results.values())
         todo = [ticket for ticket in results.values() if ticket.status in UNFINISHED]
         if len(todo) < len(results):

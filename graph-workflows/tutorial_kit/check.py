@@ -5,8 +5,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from google.adk import Workflow
-from google.adk.workflow import DEFAULT_ROUTE, START, JoinNode
+from google.adk import Agent, Workflow
+from google.adk.workflow import DEFAULT_ROUTE, START, BaseNode, JoinNode
 
 from tutorial_kit.graphs import edges_of, nodes_of, routes_of, walk
 from tutorial_kit.text import UserError
@@ -23,6 +23,12 @@ def findings(workflows: list[Workflow], source: bytes = b"") -> list[str]:
         faults = [*graph.routers_without_fallback(), *graph.waiting_joins()]
         found += [f"{path}/{node}: {fault}" for node, fault in faults]
     return found
+
+
+def _cannot_route(node: BaseNode) -> bool:
+    """A plain agent. One with tools or callbacks could set a route from there."""
+    hooks = (v for name, v in node if name.endswith("callback") or name in ("tools", "sub_agents"))
+    return type(node) is Agent and not any(hooks)
 
 
 def _emit_lists(source: bytes) -> set[str]:
@@ -55,6 +61,7 @@ class _Graph:
     def __init__(self, workflow: Workflow, broadcasters: set[str]) -> None:
         self.joins = [node.name for node in nodes_of(workflow) if isinstance(node, JoinNode)]
         self.broadcasters = broadcasters
+        self.mute = {node.name for node in nodes_of(workflow) if _cannot_route(node)}
         self.always: dict[str, set[str]] = defaultdict(set)
         self.routed: dict[str, dict[object, set[str]]] = defaultdict(lambda: defaultdict(set))
         self.before: dict[str, set[str]] = defaultdict(set)
@@ -71,6 +78,12 @@ class _Graph:
 
     def routers_without_fallback(self) -> Iterator[tuple[str, str]]:
         for node, routes in self.routed.items():
+            if node in self.mute and set(routes) - {DEFAULT_ROUTE}:
+                yield (
+                    node,
+                    "an agent's output never routes. Add a node that returns Event(route=…).",
+                )
+                continue
             if DEFAULT_ROUTE in routes:
                 continue
             if fake := [
@@ -103,7 +116,7 @@ class _Graph:
                 come = {source for target, source in state.arrived if target == join}
                 if come and not state.fired:
                     missing = ", ".join(sorted(self.before[join] - come))
-                    return f"waits for ever for {missing}{taken[state]}"
+                    return f"never gets the output of {missing}{taken[state]}"
                 continue
             node = min(state.due)
             for route, targets in self._choices(node):

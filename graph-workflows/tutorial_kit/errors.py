@@ -1,5 +1,6 @@
 """Turning an exception into a few lines that say what to do."""
 
+import re
 from collections.abc import Iterator
 
 from tutorial_kit.text import UserError, printable, without_keys
@@ -46,6 +47,8 @@ def explain(error: BaseException) -> list[str]:
         return [printable(line) for line in without_keys(str(error)).splitlines()]
     if isinstance(error, OSError) and error.filename:
         return [printable(f"{error.filename}: {error.strerror}")]
+    if invalid := re.search(r"Graph validation failed.*?(?= \[type=|$)", str(error), re.MULTILINE):
+        return [printable(invalid[0], 400)]  # pydantic wraps it
     said = getattr(error, "message", None) or error
     detail = printable(without_keys(f"{type(error).__name__.lstrip('_')}: {said}"), 240)
     return [advice, detail] if (advice := _advice(error)) else [detail]

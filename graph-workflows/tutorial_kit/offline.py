@@ -40,9 +40,12 @@ def _answer(request: LlmRequest) -> types.Part:
     ]
     text = turns[-1] if turns else ""
     if task := _task_schema(request):
+        known: dict[str, str] = {}
         if "phone_number" in task.get("properties", {}):
-            return offline_recipes.identify(turns)
-        args = json.loads(answer_text(text, task))
+            known = offline_recipes.identify(turns)
+            if question := offline_recipes.ask_for_the_rest(known):
+                return types.Part(text=question)
+        args = _fill(task, task, known, text)
         return types.Part.from_function_call(name="finish_task", args=args)
     if wording := offline_recipes.word_orders(str(request.config.system_instruction)):
         return types.Part(text=wording)

@@ -7,19 +7,19 @@ from itertools import dropwhile, takewhile
 from typing import Any
 from urllib.parse import unquote
 
-from google.genai import types
-
 _DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
-_PHONE = re.compile(r"\+?\(?\d(?:[ ().–/-]{0,3}\d){6,14}")
-_WORD = r"[^\W\d_]+(?:['’-][^\W\d_]+)*"
-_INTRODUCTION = re.compile(r"\b(?:name is|name's|name:|i am|i'm|im|this is|it's|it is)\s", re.I)
-_GREETING = re.compile(r"hi|hello|hey|sorry|yes|ok|okay|sure|and", re.IGNORECASE)
-_AFTER_A_NAME = re.compile(r"and|at|on|my|here|phone|tel|number|mobile|cell|you|i", re.IGNORECASE)
+_PHONE = re.compile(r"\+?\(?\d(?:[ (),.\u2010-\u2015/-]{0,3}\d){6,14}")
+_DATE = re.compile(r"\b(?:\d\d?[/.-]\d\d?[/.-]\d{4}|\d{4}-\d\d-\d\d)\b")
+_WORD = r"[^\W\d_]+(?:['’‘´-][^\W\d_]+)*"
+_INTRODUCTION = re.compile(r"\b(?:name is|name's|i am|i'm|im|this is|it'?s|it is)\s|:", re.I)
+_GREETING = re.compile(r"(?i)hi|hello|hey|there|good|morning|afternoon|evening|sorry|yes|ok|and")
+_AFTER_A_NAME = re.compile(
+    r"(?i)and|at|on|for|my|here|(?:tele)?phone|tel|number|mobile|cell|call|you|i|dob|born|speaking"
+)
 _NOT_A_NAME = re.compile(
-    r"a|an|the|and|at|on|in|for|to|of|with|from|is|it|it's|i|i'm|am|my|me|you|here|there|hi|hello"
-    r"|hey|good|morning|afternoon|evening|yes|no|not|ok|okay|sure|sorry|please|thanks?|phone|tel"
-    r"|number|mobile|cell|name|blood|work|tests?|labs?|orders?|what|why|how|do|can|need|call|late",
-    re.IGNORECASE,
+    rf"{_AFTER_A_NAME.pattern}|{_GREETING.pattern[4:]}|a|an|the|in|to|of|with|from|is|it|am|me|no"
+    r"|not|okay|sure|please|thanks?|name|blood|work|tests?|labs?|orders?|what|why|how|do|can|need"
+    r"|late|today|fasting|feeling|just|patient|help"
 )
 
 
@@ -41,29 +41,37 @@ def _likeness(*hrefs: str) -> float:
     return SequenceMatcher(None, one, other).ratio()
 
 
-def identify(turns: list[str]) -> types.Part:
-    """Finish the task once the turns hold a name and a number; until then, ask."""
-    name = phone = None
+def identify(turns: list[str]) -> dict[str, str]:
+    """The name and phone number, as far as the turns give them."""
+    found, words_so_far = {}, []
     for turn in turns:
         for digit, word in enumerate(_DIGITS):
             turn = re.sub(rf"\b{word}\b", str(digit), turn, flags=re.IGNORECASE)
-        if found := _PHONE.search(turn):
-            phone = found[0]
-        name = _name_in(_PHONE.sub(";", turn.replace("’", "'"))) or name
-    if name and phone:
-        identity = {"name": name, "phone_number": phone}
-        return types.Part.from_function_call(name="finish_task", args=identity)
-    missing = [what for what, known in (("full name", name), ("phone number", phone)) if not known]
-    return types.Part(text=f"Please tell me your {' and '.join(missing)}.")
+        turn = re.sub(r"(?i)\b(?:my )?(?:first|last|sur) ?name(?: is|:)?", "", _DATE.sub(";", turn))
+        if phone := _PHONE.search(turn):
+            found["phone_number"] = phone[0]
+        turn = _PHONE.sub(";", turn.replace("’", "'"))
+        if re.fullmatch(_WORD, word := turn.strip(" .;,")) and not _NOT_A_NAME.fullmatch(word):
+            words_so_far.append(word)  # a name given one word to a turn
+            turn = " ".join(words_so_far[-2:])
+        if name := _name_in(turn):
+            found["name"] = name
+    return found
+
+
+def ask_for_the_rest(found: dict[str, str]) -> str | None:
+    labels = {"name": "full name", "phone_number": "phone number"}
+    missing = [label for field, label in labels.items() if field not in found]
+    return f"Please tell me your {' and '.join(missing)}." if missing else None
 
 
 def _name_in(turn: str) -> str | None:
-    """Two to four words after "I am" or the like, or standing alone."""
+    """Two to five words after "I am" or the like, or standing alone."""
     turn = re.sub(r"(?i)\b(mr|mrs|ms|dr|\w)\.", r"\1", turn)
-    for text in reversed(re.split(r"[;.!?]", _INTRODUCTION.sub(";", turn))):
+    for text in re.split(r"[;.!?]", _INTRODUCTION.sub(";", turn)):
         words = list(dropwhile(_GREETING.fullmatch, re.findall(_WORD, text)))
         name = list(takewhile(lambda word: not _NOT_A_NAME.fullmatch(word), words))
-        if 2 <= len(name) <= 4 and all(map(_AFTER_A_NAME.fullmatch, words[len(name) :][:1])):
+        if 2 <= len(name) <= 5 and all(map(_AFTER_A_NAME.fullmatch, words[len(name) :][:1])):
             return " ".join(name)
     return None
 

@@ -6,8 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from storefront.money import UnclearAmount, read_amount
+from storefront.order_numbers import order_references
 from storefront.topics import evidence
-from storefront.wording import Intent, order_references, refund_intent
+from storefront.wording import may_want_refund
 
 _NO_ANSWER = ("unclear", "unknown", "other", "general", "neutral", "none")
 _NEXT_STEP = {
@@ -47,7 +48,7 @@ def read(brief: dict[str, Any], fields: Collection[str]) -> dict[str, Any]:
     if "wants_refund" not in fields:
         return {}
     ticket = brief["ticket"]
-    if refund_intent(ticket) is Intent.NONE:
+    if not may_want_refund(ticket):
         return {"wants_refund": False, "answer": reply(brief, "billing")}
     claim: dict[str, Any] = {"wants_refund": True}
     with suppress(UnclearAmount):
