@@ -64,18 +64,23 @@ def _batch(
 
 
 async def batches(server: StandIn, folder: Path, report: Report) -> None:
-    ours, work = _batch(server, folder / "desk", 1000, BATCH)
-    for name, file, target in [
-        ("a plain Runner with SqliteSessionService", "plain_runner.py", 2),
-        ("LangGraph with its SQLite checkpointer", "on_langgraph.py", 1),
-    ]:
-        theirs, their_work = _batch(server, folder / file, 1000, [sys.executable, HERE / file])
-        what = f"`batch` of 1,000, against {name}"
-        if errors := sum(json.loads(theirs.output).values()):
-            what += f" (which failed {errors})"
-        elif their_work != work:
-            raise RuntimeError(f"{name} did other work: {their_work}, not {work}")
-        report.rows.append(Row(what, ours.seconds, theirs.seconds, "s", target))
+    baselines = {
+        "LangGraph with its SQLite checkpointer": ("on_langgraph.py", 1),
+        "a plain Runner with SqliteSessionService": ("plain_runner.py", 2),
+    }
+    rounds: dict[str, list[Row]] = {name: [] for name in baselines}
+    for turn in range(3):
+        ours, work = _batch(server, folder / f"desk{turn}", 1000, BATCH)
+        for name, (file, target) in baselines.items():
+            command: list[object] = [sys.executable, HERE / file]
+            theirs, their_work = _batch(server, folder / f"{file}{turn}", 1000, command)
+            what = f"`batch` of 1,000, against {name}"
+            if errors := sum(json.loads(theirs.output).values()):
+                what += f" (which failed {errors})"
+            elif their_work != work:
+                raise RuntimeError(f"{name} did other work: {their_work}, not {work}")
+            rounds[name].append(Row(what, ours.seconds, theirs.seconds, "s", target))
+    report.rows += [sorted(rows, key=lambda row: row.ratio)[1] for rows in rounds.values()]
 
 
 async def scale(server: StandIn, folder: Path, report: Report) -> None:

@@ -44,6 +44,7 @@ def test_an_installed_copy_runs(tmp_path, source):
     shutil.rmtree("clone")
     assert "We have refunded $150.00" in run("env/bin/adk-graphs", "run", "09")
     assert "Broken links: 6" in run("env/bin/adk-graphs", "run", "build_log_router")
+    assert "resolved" in run("env/bin/support-desk", "submit", "--customer", "x", "Thanks")
     where = run("env/bin/python", "-c", "import tutorial_kit as k; print(k.SAMPLES)")
     assert where.startswith(str(tmp_path))
 

@@ -122,6 +122,7 @@ I don’t want a refund
 Please do not refund the $20
 No refund needed for the $20
 It's not that I want a refund of $40, I want working headphones.
+When will I get my refund?
 When will my refund of $20 arrive?
 Refund of $40 received, thanks!
 Thanks for the $20 refund

@@ -17,7 +17,7 @@ _ASKING = re.compile(
     r"(?:^|[.,;:!?-] ?|\b(?:please|pls|kindly|just|and|so|you) )(?:refund|reimburse)"
     r"(?: (?:me|us|my|the|it|this|that|order)\b|:? \$)"
     r"|\b(?:want|need|would like|'d like|requesting|demand|expect|asking for|i request|please"
-    rf"|(?:can|could|may|would|will) (?:i|we|you)|give me|send me) "
+    rf"|(?:can|could|may) (?:i|we)|(?:can|could|would|will) you|give me|send me) "
     rf"(?:(?:{_FILLER}) ){{0,6}}{_REFUND}"
 )
 _REFUSAL = re.compile(
