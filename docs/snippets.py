@@ -33,7 +33,7 @@ def code(name: str, *symbols: str) -> None:
         elif isinstance(part, ast.Assign):
             spans[ast.unparse(part.targets[0])] = (part.lineno, part.end_lineno)
     pieces = [source.splitlines()[spans[s][0] - 1 : spans[s][1]] for s in symbols]
-    _fence("python", "\n\n".join(textwrap.dedent("\n".join(piece)) for piece in pieces))
+    _fence("python", "\n\n\n".join(textwrap.dedent("\n".join(piece)) for piece in pieces))
 
 
 def output(name: str, sample: int = 0) -> None:
