@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -84,8 +84,9 @@ async def batches(server: StandIn, folder: Path, report: Report) -> None:
 
 
 async def scale(server: StandIn, folder: Path, report: Report) -> None:
-    small, large = (_batch(server, folder / str(n), n, BATCH)[0] for n in (1000, 10_000))
-    growth = large.seconds / 10 / small.seconds
+    sizes = {"before": 1000, "large": 10_000, "1000": 1000}
+    before, large, after = (_batch(server, folder / k, n, BATCH)[0] for k, n in sizes.items())
+    growth = large.seconds / 10 / mean([before.seconds, after.seconds])
     report.limits.append(
         Row("Time per ticket in a batch of 10,000, over that of 1,000", growth, 1.2, "×")
     )
