@@ -101,6 +101,11 @@ def test_a_sphinx_reference_that_cannot_be_checked_is_never_ok():
     assert not Site({"a.rst": ""}, [link]).works(link, "a.rst")
 
 
+def test_a_log_that_has_lost_some_of_its_warnings_is_not_whole():
+    tail = LOGS["mkdocs-1.5-strict"].split("\n", 4)[4]
+    assert read_log(tail).problems == ["The build counted more warnings than the log holds."]
+
+
 def test_the_plain_form():
     log = "WARNING broken link in my page.md: a (old).md (not found (404))\n" + END
     assert read_log(log).links == [BrokenLink(page="my page.md", target="a (old).md")]

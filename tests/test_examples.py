@@ -112,6 +112,7 @@ async def test_04_the_label_routes_and_the_ticket_survives(model, label):
         ("Refund $89 for order 8117", "accept", "it fits your order"),
         ("Refund $89.01 for order 8117", "decline", "order 8117 cost only $89.00"),
         ("Refund $5 for order 8305", "decline", "it must name one of your orders"),
+        ("I don't want a refund of $5 on order 8117", "decline", "it does not ask for a refund"),
         ("Refund order 8117", "decline", "there is no dollar amount"),
     ],
 )

@@ -10,6 +10,7 @@ import pytest
 from harness import Chat, at_terminal, play, python, script
 from storefront.records import Refund
 from storefront.sample import sample_shop
+from storefront.tables import orders
 
 FOLDER = Path("refund-review")
 
@@ -53,6 +54,17 @@ async def test_these_wait_for_a_manager(text):
 async def test_these_are_refused(amount):
     assert (await chat().say(request(amount))).output["status"] == "REFUSED"
     assert (len(audit()), len(outbox())) == (1, 1)
+
+
+async def test_an_order_may_be_written_with_its_hash():
+    assert (await chat().say(request("5", order_id="#8117"))).output["order"]["id"] == "8117"
+
+
+async def test_an_order_that_may_be_settled_elsewhere_waits_for_a_manager():
+    shop = sample_shop()
+    with shop.engine.begin() as db:
+        db.execute(orders.update().values(status="Refunded"))
+    assert "Refunded" in (await chat(shop).say(request("5"))).pause.message
 
 
 async def test_anothers_order_is_refused():

@@ -137,7 +137,7 @@ def read_log(log: str) -> Build:
         failed |= bool(_FAILED.search(line))
         if end := _ENDED.search(line):
             ended, running = end, False
-            if int(end["count"] or end["strict"] or 0) > warnings + len(links):
+            if int(end["count"] or end["strict"] or 0) > warnings:
                 problems["The build counted more warnings than the log holds."] = None
         elif _ERROR.search(line):
             problems[f"Error: {line[:200]}"] = None

@@ -17,6 +17,7 @@ from pydantic import BaseModel
 
 from storefront.money import UnclearAmount, dollars, read_amount
 from storefront.order_numbers import order_references
+from storefront.wording import may_want_refund
 from tutorial_kit import Sample, launch, show, user_message
 
 ORDER_TOTALS = {"8492": Decimal("1299.00"), "8117": Decimal("89.00")}  # Alice's orders
@@ -36,6 +37,8 @@ class Verdict(BaseModel):
 def read_request(node_input: str) -> Request:
     """The child's START gives it the previous node's output or, run alone, the user's text."""
     orders = sorted(order_references(node_input))
+    if not may_want_refund(node_input):
+        return Request(orders=orders, problem="it does not ask for a refund")
     try:
         return Request(orders=orders, amount=read_amount(node_input))
     except UnclearAmount as unclear:

@@ -104,7 +104,7 @@ def build_workflow(shop: Shop, folder: Path = FOLDER) -> Workflow:
             request = Request.model_validate_json(node_input)
         except ValidationError:
             request = Request(reason=node_input)
-        review, named = Review(request=request), (request.order_id or "").lower()
+        review, named = Review(request=request), (request.order_id or "").lstrip("#").lower()
         try:
             typed = request.amount
             amount = read_amount(request.reason) if typed is None else checked(parse_figure(typed))
@@ -122,7 +122,8 @@ def build_workflow(shop: Shop, folder: Path = FOLDER) -> Workflow:
             return Event(route="refused", output=review.to("REFUSED", SYSTEM, why))
         risk = policy.risk_score(amount, request.reason)
         automatic = policy.is_automatic(amount, risk, order.refunded_automatically)
-        if typed is None and not plainly_asks(request.reason):
+        vague = typed is None and not plainly_asks(request.reason)
+        if vague or policy.may_be_settled(order.status):
             automatic = False
         review = Review(request=request, amount=amount, order=order, risk=risk)
         return Event(route="automatic" if automatic else "flagged", output=review)

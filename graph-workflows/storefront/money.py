@@ -36,6 +36,10 @@ class UnclearAmount(ValueError):
     """The text does not name exactly one positive dollar amount. The message says why."""
 
 
+class NoAmount(UnclearAmount):
+    """The text names no dollar amount, and no other currency."""
+
+
 def dollars(amount: Decimal) -> str:
     return f"${amount:,.2f}"
 
@@ -73,8 +77,10 @@ def read_amount(text: str) -> Decimal:
         if split or _QUALIFIED_BEFORE.search(before) or _QUALIFIED_AFTER.match(text, match.end()):
             raise UnclearAmount("the amount is not a plain sum")
         amounts.add(checked(parse_figure(re.sub(r"[^\d.,]", "", match[0]))))
-    if len(amounts) != 1:
-        raise UnclearAmount("there are several amounts" if amounts else "there is no dollar amount")
+    if not amounts:
+        raise NoAmount("there is no dollar amount")
+    if len(amounts) > 1:
+        raise UnclearAmount("there are several amounts")
     return amounts.pop()
 
 

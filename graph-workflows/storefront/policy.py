@@ -16,3 +16,8 @@ def risk_score(amount: Decimal, reason: str) -> float:
 def is_automatic(amount: Decimal, risk: float, paid_automatically: Decimal = Decimal(0)) -> bool:
     """The routing rule: True pays without review, False asks a manager."""
     return risk < RISK_LIMIT and paid_automatically + amount <= AUTO_LIMIT
+
+
+def may_be_settled(status: str) -> bool:
+    """Whether an order's status suggests money that has moved, or never did, outside the ledger."""
+    return bool(re.search(r"refund|cancel|void|charge ?back|disput|unpaid|fail", status.lower()))

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from storefront import policy
-from storefront.money import UnclearAmount, dollars, parse_figure, read_amount
+from storefront.money import NoAmount, UnclearAmount, dollars, parse_figure, read_amount
 from storefront.order_numbers import long_numbers, order_references, possible_orders
 from storefront.records import Order, Refund
 from storefront.replies import Outcome, decline, hand_over
@@ -66,11 +66,15 @@ def assess(ticket: str, claim: Claim, orders: list[Order]) -> Proposal | Outcome
         amount = read_amount(ticket)
         if parse_figure(claim.amount or "0") != amount:
             return hand_over("it is not clear which amount you mean")
-    except UnclearAmount as problem:
-        if not wants_everything(ticket) or "$" in ticket or strays:
+    except NoAmount as problem:
+        # Any figure but the order's own number may be the sum that is meant.
+        figure = re.search(r"[\d$]|dollar|buck", ticket.lower().replace(order.id.lower(), ""))
+        if not wants_everything(ticket) or figure:
             return hand_over(str(problem))
         amount = order.left
         doubts.append("a full refund is asked for, with no amount")
+    except UnclearAmount as problem:
+        return hand_over(str(problem))
     guessed = not named and len(orders) > 1
     if not 0 < amount <= order.left:
         if guessed:
@@ -85,7 +89,7 @@ def assess(ticket: str, claim: Claim, orders: list[Order]) -> Proposal | Outcome
         doubts.append("another order may be meant")
     if not plainly_asks(ticket):
         doubts.append("the wording is not a plain request for this amount")
-    if re.search(r"refund|cancel|void|charge ?back|disput|unpaid|fail", order.status.lower()):
+    if policy.may_be_settled(order.status):
         doubts.append(f"the order's status is {order.status}")
     # The whole ticket is the reason: a model's summary could leave out "urgent".
     risk = policy.risk_score(amount, ticket)

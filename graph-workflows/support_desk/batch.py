@@ -19,17 +19,17 @@ class Batch:
         self.new: dict[int, NewTicket] = {}  # by line
         seen: Counter[str] = Counter()
         for row in self.sheet.rows:
+            if row.fault:
+                continue
             id_, customer, text = (self.sheet.cell(row, name) for name in NewTicket._fields)
             if not id_:
                 # From the content, so that renaming, sorting or mending the file repeats nothing.
-                digest = hashlib.sha256(json.dumps([customer, text.split()]).encode()).hexdigest()[
-                    :16
-                ]
+                content = json.dumps([customer, text.split()]).encode()
+                digest = hashlib.sha256(content).hexdigest()[:16]
                 seen[digest] += 1
                 id_ = f"{digest}-{seen[digest]}"
             try:
-                if not row.fault:
-                    self.new[row.line] = NewTicket(id_, customer, text).checked()
+                self.new[row.line] = NewTicket(id_, customer, text).checked()
             except UserError as error:
                 row.fault = str(error)
 

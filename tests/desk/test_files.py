@@ -102,6 +102,13 @@ def test_without_ids_a_mended_file_runs_only_what_is_new(desk, model):
     assert (sorted(a for _, a in desk.ledger()), len(model.calls)) == (["5.00", "5.00", "7.00"], 3)
 
 
+def test_mending_a_bad_row_does_not_pay_its_lookalike_again(desk):
+    for first in ("Refund $5,000", '"Refund $5,000"'):
+        Path("t.csv").write_text(f"customer,text\nbob,{first}\nbob,Refund $5\n")
+        desk("batch", "t.csv")
+    assert [amount for _, amount in desk.ledger()] == ["5.00"]
+
+
 def test_one_column_keeps_its_commas(desk):
     Path("t.csv").write_text("text\nHello, there; again\n")
     assert desk.json("batch", "t.csv")[0]["text"] == "Hello, there; again"
