@@ -86,33 +86,11 @@ _FAILED = re.compile(
 )
 _LEVEL = re.compile(r"(?:INFO|DEBUG|WARNING)\b")
 # Most lines of a large log hold none of these, and skip every pattern above.
-_NOTABLE = (
-    *(
-        "error",
-        "critical",
-        "fatal",
-        "severe",
-        "traceback",
-        "exception",
-        "abort",
-        "exit ",
-        "fail",
-        "***",
-    ),
-    *("broken", "timeout", "doc", "build s", "build f", "sphinx", "cleaning", "link", "anchor"),
-    *(
-        "ref",
-        "target",
-        "nav",
-        "not found",
-        "not readable",
-        "url",
-        "unable",
-        "exist",
-        "match",
-        "label",
-    ),
-)
+_FAILURE_HINTS = ("error", "critical", "fatal", "severe", "traceback", "exception", "fail")
+_STAGE_HINTS = ("cleaning", "sphinx", "build s", "build f", "abort", "exit ", "***")
+_LINK_HINTS = ("doc", "link", "anchor", "ref", "target", "nav", "url", "label", "broken")
+_MISSING_HINTS = ("not found", "not readable", "unable", "exist", "match", "timeout")
+_NOTABLE = _FAILURE_HINTS + _STAGE_HINTS + _LINK_HINTS + _MISSING_HINTS
 
 
 def read_log(log: str) -> Build:
@@ -127,9 +105,7 @@ def read_log(log: str) -> Build:
         warnings += "WARNING" in raw
         if not (ended and ended["plain"]) and not any(map(raw.lower().__contains__, _NOTABLE)):
             continue
-        line = raw.strip()
-        if stamp := _CI_PREFIX.match(line):
-            line = line[stamp.end() :]
+        line = _CI_PREFIX.sub("", raw.strip(), count=1)
         if len(line) <= MAX_LINE and (link := _link_in(line)):
             links[link], ended = None, None
             continue

@@ -223,17 +223,8 @@ async def main(
             return int(Review.model_validate(event.output).status == "REFUSED")
         if not (answer := ask(event)):
             print("REQUIRES_HUMAN_APPROVAL. To decide, run this with your name (or --reject):")
-            print(
-                own_command(
-                    "--folder",
-                    folder.resolve(),
-                    "--resume",
-                    session_id,
-                    "--approve",
-                    "--by",
-                    "NAME",
-                )
-            )
+            where = ["--folder", folder.resolve(), "--resume", session_id]
+            print(own_command(*where, "--approve", "--by", "NAME"))
             return 0
         message = answer_message(min(pauses), answer)
 
