@@ -15,7 +15,7 @@ lint: .venv/dev
 	$(BIN)/mypy
 
 docs: .venv/dev
-	$(BIN)/python docs/pages.py
+	$(BIN)/python docs/generators/pages.py
 
 bench: .venv/dev
 	$(BIN)/python benchmarks/run.py $(ARGS)

@@ -10,7 +10,7 @@ from playback import ROOT
 
 
 def pages() -> list[Path]:
-    patterns = ["*.md", "docs/**/*.md", "graph-workflows/**/*.md"]
+    patterns = ["*.md", "docs/**/*.md", "graph-workflows/**/*.md", "src/*.md"]
     found = (page for pattern in patterns for page in sorted(ROOT.glob(pattern)))
     return [page for page in found if "samples" not in page.relative_to(ROOT).parts]
 

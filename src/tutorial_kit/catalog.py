@@ -8,10 +8,10 @@ from types import ModuleType
 
 from .text import UserError
 
-# The scripts are beside this package in a checkout, and in a folder of their own in a wheel.
-_HOME = Path(__file__).resolve().parent.parent
-if (_HOME / "adk_graph_scripts").is_dir():
-    _HOME /= "adk_graph_scripts"
+_PACKAGES = Path(__file__).resolve().parent.parent
+_HOME = _PACKAGES / "adk_graph_scripts"  # where a wheel puts the scripts
+if not _HOME.is_dir():
+    _HOME = _PACKAGES.parent / "graph-workflows"
 SAMPLES = _HOME / "recipes" / "samples"
 
 

@@ -20,7 +20,7 @@ from unittest.mock import patch
 from tutorial_kit import MODEL, launch
 from tutorial_kit.settings import OFFLINE, OFFLINE_NOTICE
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 
 _VARIES = {
     r"(?m)^(summary .*), [\d.]+ s$": r"\1",

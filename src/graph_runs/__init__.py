@@ -1,0 +1,1 @@
+"""Any ADK App, run durably."""
