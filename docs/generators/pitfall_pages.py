@@ -14,7 +14,7 @@ from adk_graphs.check import RULES
 from adk_graphs.reporting import report
 from snippets import fence
 
-TESTS = Path(__file__).resolve().parent.parent / "tests" / "pitfalls"
+TESTS = Path(__file__).resolve().parents[2] / "tests" / "pitfalls"
 SECTIONS = ("route", "shape", "data", "pause", "crash", "agent")
 FAULTY = """\
 from google.adk import Agent, Event, Workflow

@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .catalog import SAMPLES as SAMPLES
     from .drafts import HideDrafts as HideDrafts
+    from .guard import GuardPauses as GuardPauses
     from .launching import Sample as Sample
     from .launching import launch as launch
     from .launching import own_command as own_command
     from .model.chosen import MODEL as MODEL
     from .model.chosen import Blocked as Blocked
     from .model.scripted import ScriptedModel as ScriptedModel
-    from .pauses import GuardPauses as GuardPauses
     from .pauses import answer_message as answer_message
     from .pauses import fault_in as fault_in
     from .pauses import open_pauses as open_pauses
+    from .pauses import withdrawn as withdrawn
     from .person import answer_pause as answer_pause
     from .person import ask as ask
     from .person import turns as turns
@@ -27,10 +28,11 @@ if TYPE_CHECKING:
 _HOMES = {
     "catalog": ["SAMPLES"],
     "drafts": ["HideDrafts"],
+    "guard": ["GuardPauses"],
     "launching": ["Sample", "launch", "own_command"],
     "model.chosen": ["MODEL", "Blocked"],
     "model.scripted": ["ScriptedModel"],
-    "pauses": ["GuardPauses", "answer_message", "fault_in", "open_pauses"],
+    "pauses": ["answer_message", "fault_in", "open_pauses", "withdrawn"],
     "person": ["answer_pause", "ask", "turns", "user_message"],
     "testing": ["converse"],
     "text": ["quoted"],

@@ -8,7 +8,7 @@ from google.adk.events import RequestInput
 from google.genai import types
 from pydantic import BaseModel
 
-from .pauses import GuardPauses
+from .guard import GuardPauses
 
 Form = TypeVar("Form", bound=BaseModel)
 
