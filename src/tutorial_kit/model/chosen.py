@@ -14,9 +14,10 @@ from pydantic import Field
 from ..errors import http_status, is_passing
 from ..settings import load_env, model_name
 from ..text import UserError
-from ..trace import show_request
 from .adapters import connect
+from .exchange import Sent
 from .quota import Line, read_refusal
+from .watching import ATTEMPTS_KEY, charge, on_request
 
 ATTEMPTS = 4
 FIRST_RETRY_SECONDS = 0.5
@@ -53,13 +54,15 @@ class ChosenModel(BaseLlm):
     ) -> AsyncGenerator[LlmResponse, None]:
         adapter, failures = self.adapter, 0
         llm_request.model = adapter.model
-        show_request(llm_request)
+        if show_request := on_request.get():
+            show_request(Sent.of(llm_request))
         while True:
-            sent_at, whole = await self.line.turn(), []
+            sent_at, whole, seen = await self.line.turn(), [], []
             try:
                 async with aclosing(adapter.generate_content_async(llm_request, stream)) as call:
                     async for response in call:
                         response.model_version = response.model_version or adapter.model
+                        seen.append(response)
                         if response.partial:
                             yield response
                         else:
@@ -74,9 +77,12 @@ class ChosenModel(BaseLlm):
                     await asyncio.sleep(FIRST_RETRY_SECONDS * 2**failures * random.uniform(0.5, 1))
                 else:
                     raise
+            finally:
+                charge(seen)
         self.line.served()
         _check(whole, must_finish=stream and adapter.model.startswith("gemini"))
         for response in whole:
+            response.custom_metadata = {**(response.custom_metadata or {}), ATTEMPTS_KEY: 1}
             yield response
 
 
