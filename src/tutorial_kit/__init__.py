@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .catalog import SAMPLES as SAMPLES
+    from .dollars import dollars_in as dollars_in
     from .drafts import HideDrafts as HideDrafts
     from .guard import GuardPauses as GuardPauses
     from .launching import Sample as Sample
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "catalog": ["SAMPLES"],
+    "dollars": ["dollars_in"],
     "drafts": ["HideDrafts"],
     "guard": ["GuardPauses"],
     "launching": ["Sample", "launch", "own_command"],
