@@ -18,13 +18,18 @@ LOGS = {p.stem: p.read_text() for d in (SAMPLES, FIXTURES / "logs") for p in d.g
 END = "INFO    Build finished\n"
 
 
-async def send(*parts, sessions=None):
+async def send(*parts, sessions=None, **options):
     chat = Chat(script("build_log_router").app, sessions=sessions)
-    return await chat.send(types.UserContent(list(parts)))
+    run = await chat.send(types.UserContent(list(parts)), **options)
+    # The message comes last and alone, so that it is the last thing that the dev UI shows.
+    *_, report, message = run.events
+    assert (message.output, len(run.said), bool(message.content)) == (None, 1, True)
+    run.output = report.output.model_dump()
+    return run
 
 
 async def route(log, pages):
-    return (await send(log, json.dumps(read_pages(pages)))).output
+    return (await send(log, state_delta={"temp:pages": read_pages(pages)})).output
 
 
 def attached(name, encoding="utf-8"):
@@ -36,6 +41,7 @@ def attached(name, encoding="utf-8"):
     [
         ("clean", "report_clean", "no broken links"),
         ("sphinx-second-build", "ask_for_rerun", "sphinx-build -E"),
+        ("mkdocs-error", "ask_for_rerun", "Unrecognised theme"),
         ("mkdocs-verbose", "ask_for_rerun", "--verbose"),
         ("sphinx-write-all", "ask_for_rerun", "Broken links: 1, and there may be more"),
     ],
@@ -53,6 +59,31 @@ async def test_an_attached_log_is_read_and_only_its_links_reach_the_model(model)
     (sent,) = model.requests
     assert [part.inline_data for content in sent.contents for part in content.parts] == [None]
     assert len(sent.input["links"]) == 6
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["Hello"],
+        ["Can you find the broken links in my docs? The build failed with a warning."],
+        ["Hello", "Are you there?"],
+        [types.Part.from_bytes(data=b"", mime_type="text/plain")],
+        [types.Part.from_bytes(data=b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", mime_type="image/png")],
+        [types.Part.from_uri(file_uri="gs://bucket/build.log", mime_type="text/plain")],
+    ],
+)
+async def test_a_message_with_no_log_is_asked_for_one(model, parts):
+    run = await send(*parts)
+    assert run.said[0].startswith("Please attach or paste the log")
+    assert (run.output["status"], model.requests) == ("incomplete", [])
+    assert "Could not read" not in run.said[0]
+
+
+async def test_the_model_must_give_every_field_and_may_give_null(model):
+    await send(LOGS["broken"])
+    fix = model.requests[0].schema["$defs"]["Fix"]
+    assert fix["required"] == list(fix["properties"])
+    assert {"type": "null"} in fix["properties"]["replacement"]["anyOf"]
 
 
 async def test_every_attachment_counts():

@@ -218,6 +218,23 @@ def test_a_reference_in_an_extensions_own_words_is_known_by_its_type():
     assert found("/d/a.rst:3: WARNING: no such recipe: 'chai' [ref.recipe]") == [("a.rst", "chai")]
 
 
+@pytest.mark.parametrize("name", ["sphinx-man", "sphinx-7-man", "sphinx-7-singlehtml"])
+def test_progress_on_a_warnings_line_is_no_part_of_its_page(name):
+    pages = {link.page for link in read_log(LOGS[name]).links}
+    assert pages == {"/d/index.rst", "/d/usage.rst", "/d/guide/first steps.rst"}
+
+
+@pytest.mark.parametrize(
+    "progress", ["", "} ", "copying assets... ", "writing... shop.1 { ", "writing... a.1 { b/c } "]
+)
+@pytest.mark.parametrize(
+    "page", ["/my docs/a.rst", "C:\\my docs\\a.rst", "docs/a b.rst", "/d/{x} y.py:docstring of x"]
+)
+def test_any_page_after_any_progress(progress, page):
+    [link] = read_log(f"{progress}{page}:4: WARNING: unknown document: 'gone'").links
+    assert link.page == page.replace("\\", "/")
+
+
 def test_the_plain_form():
     log = "WARNING broken link in my page.md: a (old).md (not found (404))\n" + END
     assert read_log(log).links == [BrokenLink("my page.md", "a (old).md")]

@@ -8,7 +8,6 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _PREFIX = re.compile(
     r"(?:(?:[^\t]*\t){0,2}\ufeff?\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.,:+Z-]*\]? *)?"  # CI
     r"(?:#\d+ \d+\.\d+ +|[\w.-]+ +\| +)?"  # Docker
-    r"(?:[a-z ]+\.\.\. (?=\S+: WARNING))?"  # a step that Sphinx has not finished
 )
 # Before 8.1, `sphinx-build -W` gives its first warning a heading in place of a level.
 _TREATED_AS_ERROR = re.compile(r"(Warning, treated as error:\n.{1,500}?\.\w+:\d+:)")

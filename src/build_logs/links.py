@@ -48,6 +48,8 @@ _PATTERNS = [(words, kind, re.compile(pattern)) for words, kind, pattern in _FOR
 
 # Sphinx writes "PAGE:LINE: LEVEL: MESSAGE [TYPE]". Before version 8 it left out the type.
 _SPHINX_LEVEL = re.compile(r"(?:^|(?::\d*)?: )(?:WARNING|ERROR): ")
+_ROOT = re.compile(r"(?<!\S)(?:[A-Za-z]:)?/")
+_UNFINISHED = re.compile(r"^.*(?:\.\.\.|(?<!\S)[{}]) ")
 _SPHINX_TYPE = re.compile(r" \[([a-z_]+\.[\w.:-]+|docutils)\]$")
 _SPHINX_FORMS: list[tuple[Kind, str]] = [
     ("document", r"(?:unknown document:|toctree contains reference to \S+ document) (.+)"),
@@ -76,8 +78,19 @@ def link_in(line: str) -> BrokenLink | None:
             page = match.groupdict().get("page", "mkdocs.yml")
             return BrokenLink(page.replace("\\", "/"), match["target"], kind)
     if ("WARNING: " in line or "ERROR: " in line) and (level := _SPHINX_LEVEL.search(line)):
-        return _sphinx_link(line[: level.start()].replace("\\", "/") or "?", line, level.end())
+        return _sphinx_link(_sphinx_page(line[: level.start()]), line, level.end())
     return None
+
+
+def _sphinx_page(text: str) -> str:
+    """A warning may follow progress that has no line end, as in "writing... { usage } /a.rst".
+
+    Progress names pages from the top of the docs, so a warning starts at the first absolute path.
+    """
+    text = text.replace("\\", "/")
+    if root := _ROOT.search(text):
+        return text[root.start() :]
+    return _UNFINISHED.sub("", text, count=1).strip() or "?"
 
 
 def _sphinx_link(page: str, line: str, start: int) -> BrokenLink | None:

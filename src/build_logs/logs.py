@@ -23,6 +23,7 @@ class Build:
     status: Status
     links: list[BrokenLink]
     problems: list[str]  # why the log cannot be trusted to list them all
+    is_log: bool = True  # False if nothing in the text comes from a build
 
 
 _START = re.compile(
@@ -47,6 +48,7 @@ _FAILED = re.compile(
     r"aborted with |links present|finished with problems|##\[error\]|make.*\*\*\*"
     r"|exit (?:code|status) [1-9]|finished: failure|(?:build|job) failed"
 )
+_ENTRY = re.compile(r"\b(?:INFO|DEBUG|WARNING)\b")
 _UNLOCATED = "htmlproofer: Unable to locate source file for: "
 # A plugin that we do not know may report a link in words of its own.
 _LINK_NOTICE = re.compile(r"doc file '|broken link|\) (?:broken|timeout) ")
@@ -64,11 +66,12 @@ _OTHERS = ("exit ", "***", "'dirty'", "doc file", "'nav'", "broken", "timeout")
 _MISSING = ("link", "anchor", "ref", "target", "url", "not ", "match", "unable", "unknown", "undef")
 
 _WHOLE_LOG = f"Keep all of it, without --quiet: {MKDOCS_COMMAND} or {SPHINX_COMMAND}."
+_NO_BUILD = f"The log shows no build from start to end. {_WHOLE_LOG}"
 
 
 def read_log(log: str) -> Build:
     if "\x00" in log[:200]:
-        return Build("incomplete", [], ["The log is not UTF-8 text. Save it as UTF-8."])
+        return Build("incomplete", [], ["The log is not UTF-8 text. Save it as UTF-8."], False)
     reader = _Reader(tidy(log))
     lines = Lines(reader.log)
     warnings = lines.holding("warn")
@@ -142,12 +145,19 @@ class _Reader:
     def unread(self, line: str) -> None:
         self.faults[f"Could not read this link warning: {line[:200]}"] = None
 
+    def saw_a_tool(self) -> bool:
+        """A person may well write of "broken links", but not in the form of a log's entry."""
+        erred = any(fault.startswith("Error: ") for fault in self.faults)
+        return bool(self.starts or self.last_end or self.links or erred or _ENTRY.search(self.log))
+
     def finish(self) -> Build:
+        if not self.saw_a_tool():
+            return Build("incomplete", [], [_NO_BUILD], is_log=False)
         for target in sorted(self.unlocated.keys() - {link.target for link in self.links}):
             self.unread(self.unlocated[target])
         # The plain form has no opening line, so any entry after its end begins another build.
         plain = self.last_end and self.last_end["plain"]
-        reopened = plain and re.search(r"\b(?:INFO|DEBUG|WARNING)\b", self.log[self.ended_at :])
+        reopened = plain and _ENTRY.search(self.log, self.ended_at)
         if self.starts and "Warning, treated as error:" in self.log:
             self.gaps.append("Sphinx stopped at its first warning. Add --keep-going to -W.")
         elif self.starts or reopened:
@@ -155,7 +165,7 @@ class _Reader:
             advice = "" if self.faults else f" {_WHOLE_LOG}"
             self.gaps.append(f"The log stops before the end of the build.{advice}")
         elif self.stray_link or not self.last_end:
-            self.gaps.append(f"The log shows no build from start to end. {_WHOLE_LOG}")
+            self.gaps.append(_NO_BUILD)
         elif self.failed and not self.links:
             self.gaps.append("The build failed, but not on a broken link.")
         problems = [*dict.fromkeys(self.gaps), *self.faults][:MAX_PROBLEMS]
