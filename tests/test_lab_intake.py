@@ -1,6 +1,7 @@
 import pytest
 
 from harness import STREAMING, Chat, at_terminal, play, script, slow
+from patients.matching import is_name
 from tutorial_kit import ScriptedModel
 
 JANE = "Hi, I am Jane Doe, my phone number is 555-1234."
@@ -106,7 +107,7 @@ async def test_the_offline_model_drops_no_part_of_a_name(chat, turns):
     ],
 )
 def test_ways_to_write_ones_own_name(given, patient):
-    assert script("lab_intake").is_name(given, patient)
+    assert is_name(given, patient)
 
 
 @pytest.mark.parametrize("options", [{}, {"run_config": STREAMING}], ids=["whole", "streaming"])

@@ -6,7 +6,6 @@ Each argument is one turn; at a terminal the chat goes on. The patients are fict
 """
 
 import re
-import unicodedata
 from uuid import uuid4
 
 from google.adk import Agent, Context, Event, Runner, Workflow
@@ -14,20 +13,14 @@ from google.adk.agents import RunConfig
 from google.adk.apps import App
 from google.adk.models.llm_request import LlmRequest
 from google.adk.sessions import InMemorySessionService
-from google.adk.workflow import DEFAULT_ROUTE, START
+from google.adk.workflow import START
+from google.genai import types
 from pydantic import BaseModel
 
+from patients.records import orders_of
 from tutorial_kit import MODEL, HideDrafts, Sample, launch, show, turns, user_message
 
 MAX_MISSES = 3
-TITLES = {"mr", "mrs", "ms", "miss", "mx", "dr", "doctor", "prof"}
-PATIENTS = {
-    ("Jane Doe", "555-1234"): {
-        "Lipid panel": "Fast for 12 hours beforehand. Water is fine.",
-        "Complete blood count": "No preparation is needed.",
-    },
-    ("José O'Neil", "202-555-0147"): {"Urinalysis": "Do not urinate for 1 hour beforehand."},
-}
 
 
 class PatientIdentity(BaseModel):
@@ -35,46 +28,25 @@ class PatientIdentity(BaseModel):
     phone_number: str
 
 
-def is_name(given: str, patient: str) -> bool:
-    """Families share phones, so "Mary Jane Doe" and "Jane Doe-Smith" are not Jane Doe."""
-    words, known = name_words(given), name_words(patient)
-    first, last = re.escape(known[0]), re.escape(known[-1]).replace("'", "[' ]?")  # or O Neil
-    middle = r"( \w)?( \S+)?( \w)?"  # initials and one middle name do no harm
-    pattern = f"{first}{middle} {last}|{last} {first}"
-    return words == known or bool(re.fullmatch(pattern, " ".join(words)))
-
-
-def name_words(name: str) -> list[str]:
-    """The same for "O’NEIL, Dr. José" and "Jose O'Neil". A hyphenated name is one word."""
-    surname, _, rest = re.sub("[’‘´`]", "'", name.casefold()).partition(",")
-    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", f"{rest} {surname}"))
-    words = re.findall(r"[\w']+(?: ?[-\u2010-\u2015] ?[\w']+)*", plain)
-    return [word for word in words if word not in TITLES]
-
-
-def digits(phone: str) -> str:
-    return re.sub(r"^(?:00)?1(?=.{7}$|.{10}$)", "", re.sub(r"\D", "", phone))
-
-
-def orders_of(who: PatientIdentity) -> dict[str, str] | None:
-    for (name, phone), orders in PATIENTS.items():
-        if digits(phone) == digits(who.phone_number) and is_name(who.name, name):
-            return orders
-    return None
-
-
 def open_intake(node_input: str) -> Event:
     """Straight after START, a task agent would lose the first message of a longer chat."""
     return Event(output=node_input, state={"misses": 0, "orders": ""})
 
 
+def ends_a_chat(content: types.Content) -> bool:
+    """A task agent ends by calling the tool `finish_task`, and ADK accepts that with a result."""
+    for part in content.parts or []:
+        if part.function_response and "result" in (part.function_response.response or {}):
+            return True
+    return False
+
+
 def forget_earlier_patients(callback_context: Context, llm_request: LlmRequest) -> None:
     """If a session is reused, ADK replays its finished chats after this one's first message."""
-    for index, content in reversed(list(enumerate(llm_request.contents))):
-        results = (part.function_response for part in content.parts or [])
-        if any(result and "result" in (result.response or {}) for result in results):
-            del llm_request.contents[1 : index + 1]
-            break
+    contents = llm_request.contents
+    ends = [index for index, content in enumerate(contents) if ends_a_chat(content)]
+    if ends:
+        del contents[1 : ends[-1] + 1]
 
 
 intake_agent = Agent(
@@ -92,37 +64,49 @@ intake_agent = Agent(
 
 
 def find_orders(node_input: PatientIdentity, misses: int) -> Event:
-    if orders := orders_of(node_input):
+    orders = orders_of(node_input.name, node_input.phone_number)
+    if orders:
         facts = "\n".join(f"- {test}: {preparation}" for test, preparation in orders.items())
         # With no output, the next agent would be sent the user's message, identity and all.
-        return Event(output="Write the closing sentence.", state={"orders": facts})
+        return Event(route="found", output="Write the closing sentence.", state={"orders": facts})
+
     if misses + 1 >= MAX_MISSES:
         return Event(route="give_up")
-    # One answer for every miss, so it tells a stranger nothing. The agent starts afresh and
-    # sees only `output`: told nothing, it could hand in the same identity for ever.
+
+    # Every miss gets the same answer, so that it tells a stranger nothing.
     missed = "We found no patient with that name and number."
-    retry = f"{missed} Ask for both again."
-    return Event(route="retry", message=missed, output=retry, state={"misses": misses + 1})
+    # The agent starts afresh, and sees only `output`. If it were told nothing, it could hand in
+    # the same identity for ever.
+    task = f"{missed} Ask for both again."
+    return Event(route="retry", message=missed, output=task, state={"misses": misses + 1})
 
 
 generate_instruction = Agent(
     name="generate_instruction",
     model=MODEL,
     instruction=(
-        "A patient is sent this list. Write one kind sentence to follow it, which repeats "
-        "nothing from the list and gives no advice.\n"
+        "A patient is sent this list of lab orders. Write one kind sentence to follow it. "
+        "Repeat nothing from the list, and give no advice.\n"
         "<orders>\n{orders}\n</orders>"
     ),
 )
 
 
+def is_only_a_farewell(sentence: str, orders: str) -> bool:
+    """It is one line that starts with a letter, with no figure and no long word of the orders."""
+    if not sentence[:1].isalpha() or re.search(r"[\d\n]", sentence):
+        return False
+    long_words = re.findall(r"\w{4,}", orders.lower())
+    return not any(word in sentence.lower() for word in long_words)
+
+
 def send_message(node_input: str, orders: str) -> Event:
     """The orders go out once, word for word. The model's sentence must not retell them."""
-    sentence, listed = node_input.strip(), re.findall(r"\w{4,}", orders.lower())
-    plain = re.fullmatch(r"[^\W\d][^\d\n]*", sentence)  # one line, with no figure or bullet
-    if not plain or any(word in sentence.lower() for word in listed):
-        sentence = ""
-    return Event(message=f"Your orders:\n\n{orders}\n\n{sentence}".strip())
+    message = f"Your orders:\n\n{orders}"
+    sentence = node_input.strip()
+    if is_only_a_farewell(sentence, orders):
+        message += f"\n\n{sentence}"
+    return Event(message=message)
 
 
 def front_desk() -> Event:
@@ -135,7 +119,7 @@ root_agent = Workflow(
         (START, open_intake, intake_agent, find_orders),
         (
             find_orders,
-            {"retry": intake_agent, "give_up": front_desk, DEFAULT_ROUTE: generate_instruction},
+            {"found": generate_instruction, "retry": intake_agent, "give_up": front_desk},
         ),
         (generate_instruction, send_message),
     ],
@@ -146,7 +130,8 @@ app = App(name="lab_intake", root_agent=root_agent, plugins=[HideDrafts(generate
 
 async def main(*messages: str) -> None:
     runner = Runner(app=app, session_service=InMemorySessionService(), auto_create_session=True)
-    session_id, chatting = uuid4().hex, True
+    session_id = uuid4().hex
+    chatting = True
     for text in turns(messages, more=lambda: chatting):
         async for event in runner.run_async(
             user_id="kiosk",
@@ -155,7 +140,8 @@ async def main(*messages: str) -> None:
             run_config=RunConfig(max_llm_calls=10),  # for one turn; ADK's default is 500
         ):
             show(event)
-        if not (chatting := event.node_info.name == "intake_agent"):
+        chatting = event.node_info.name == "intake_agent"  # it has asked a question
+        if not chatting:
             session_id = uuid4().hex  # the next patient gets a session of their own
 
 
