@@ -1,7 +1,7 @@
 import asyncio
 
 from google.adk import Agent, Event, Workflow
-from google.adk.workflow import START, node
+from google.adk.workflow import START, JoinNode, node
 
 from harness import STREAMING, Chat, play
 from tutorial_kit import ScriptedModel
@@ -16,12 +16,30 @@ def screen(capsys, *chain, **options):
     return [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
 
 
-def test_a_value_is_shown_once_and_whole():
-    ticket = "I got the wrong item in a very large box. " * 3 + "Promise me a refund!"
-    shown = play("06", ticket).stdout
-    assert shown.count(ticket) == 1
-    assert play("04", ticket).stdout.count("Pro Laptop") == 1
-    assert 'feedback=[Do not speak of money. Leave out "refund".]' in play("06").stdout
+def test_only_a_long_value_that_is_passed_on_unchanged_is_left_out(capsys):
+    case = {"ticket": "The box was far too large. " * 3, "note": None}
+    steps = [node(lambda: case, name="s0"), node(lambda: dict(case), name="s1")]
+    steps.append(node(lambda: Event(output=case | {"note": "big"}, state=case), name="s2"))
+    ticket = f"ticket={case['ticket'].strip()}"
+    assert screen(capsys, *steps) == [
+        *(f"s0 output {ticket}", "note=null"),
+        "s1 output (unchanged from s0)",
+        *(f"s2 output {ticket}", "note=big", f"state {ticket}", "note=null"),
+    ]
+
+
+def test_a_join_shows_what_it_hands_on(capsys):
+    branches = node(lambda: "Alice", name="a"), node(lambda: [1], name="b")
+    assert screen(capsys, branches, JoinNode(name="join"))[-1] in (
+        "join output a=Alice, b=[1]",
+        "join output b=[1], a=Alice",
+    )
+
+
+def test_a_long_value_is_cut_and_a_long_ticket_is_not_repeated():
+    assert "(--verbose shows the rest)" in play("01", "word " * 200).stdout
+    assert "(unchanged from ticket)" in play("02", "word " * 200).stdout
+    assert "unchanged" not in play("02", "--verbose", "word " * 200).stdout
 
 
 def test_verbose_shows_what_the_model_was_sent(model):
@@ -37,11 +55,11 @@ def test_the_fallback_is_named():
     assert "DEFAULT_ROUTE" not in play("02", "My invoice").stdout
 
 
-def test_a_changed_figure_is_shown_again(capsys):
+def test_a_short_value_is_always_shown(capsys):
     steps = []
     for index, number in enumerate([1, 2, 1, 1]):
         steps.append(node((lambda n: lambda: {"n": n})(number), name=f"s{index}"))
-    rows = ["s0 output n=1", "s1 output n=2", "s2 output n=1", "s3 output (passed on)"]
+    rows = ["s0 output n=1", "s1 output n=2", "s2 output n=1", "s3 output n=1"]
     assert screen(capsys, *steps) == rows
 
 
@@ -53,7 +71,7 @@ def test_workers_are_numbered(capsys):
         return node_input.upper()
 
     rows = screen(capsys, items, node(shout, parallel_worker=True))
-    assert rows[1:] == ["shout #1 output A", "shout #2 output B", "shout output (passed on)"]
+    assert rows[1:] == ["shout #1 output A", "shout #2 output B", 'shout output ["A", "B"]']
 
 
 def test_tools_progress_and_streamed_text_printed_once(capsys):
@@ -77,13 +95,12 @@ def test_tools_progress_and_streamed_text_printed_once(capsys):
     assert model.requests[1].tool_results == {"add": {"result": 3}}
 
 
-def test_records_are_shown_whole_and_once(capsys):
-    order = {"amount": 5, "request": {"amount": "5.0"}, "lines": [{"n": 1, "item": "Mug"}]}
-    more = order | {"lines": [*order["lines"], {"n": 2, "item": "Mug"}]}
-    steps = [node(lambda: order, name="s0"), node(lambda: order, name="s1")]
-    steps.append(node(lambda: more, name="s2"))
-    assert screen(capsys, *steps) == [
-        "s0 output amount=5, request={amount=5.0}, lines=[{n=1, item=Mug}]",
-        "s1 output (passed on)",
-        "s2 output lines=[...; {n=2, item=Mug}], (amount, request as above)",
-    ]
+def test_a_comma_in_a_value_gives_each_field_its_own_line(capsys):
+    step = node(lambda: {"task": "Read, then answer", "order": {"id": 7}}, name="s")
+    assert screen(capsys, step) == ["s output task=Read, then answer", 'order={"id": 7}']
+
+
+def test_a_model_that_was_asked_again_is_a_retry(capsys):
+    reply = Event(message="Hi", model_version="m", custom_metadata={"attempts": 2}, author="a")
+    Trace().show(reply)
+    assert "retry    the model was asked 2 times" in capsys.readouterr().out

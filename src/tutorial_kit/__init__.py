@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .model.chosen import MODEL as MODEL
     from .model.chosen import Blocked as Blocked
     from .model.scripted import ScriptedModel as ScriptedModel
+    from .model.watching import Cost as Cost
     from .pauses import answer_message as answer_message
     from .pauses import fault_in as fault_in
     from .pauses import open_pauses as open_pauses
@@ -34,6 +35,7 @@ _HOMES = {
     "launching": ["Sample", "launch", "own_command"],
     "model.chosen": ["MODEL", "Blocked"],
     "model.scripted": ["ScriptedModel"],
+    "model.watching": ["Cost"],
     "pauses": ["answer_message", "fault_in", "open_pauses", "withdrawn"],
     "person": ["answer_pause", "ask", "turns", "user_message"],
     "testing": ["converse"],

@@ -64,8 +64,10 @@ def as_text(data: Any) -> str:
     return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
 
 
-def fields(value: Any) -> list[str]:
-    """ "name=value" for each field of a dict or model, or else the value alone."""
+def fields(value: Any, *, nulls: bool = False) -> list[str]:
+    """`name=value` for each field of a dict or model, or else the value alone."""
     if not isinstance(data := plain(value), dict):
         return [as_text(data)]
-    return [f"{name}={as_text(field)}" for name, field in data.items() if field is not None]
+    return [
+        f"{name}={as_text(field)}" for name, field in data.items() if nulls or field is not None
+    ]

@@ -1,20 +1,24 @@
-"""The trace: what each node did, and a closing summary of the cost."""
+"""The trace: what each node did, and a closing summary of the cost.
+
+An output is printed whole, so that its line tells what the next node gets. The one exception is
+a long value that the node before has just printed, and that is passed on unchanged.
+"""
 
 import os
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextvars import ContextVar
 from itertools import pairwise
 from typing import Any
 
 from google.adk import Event, Workflow
-from google.adk.models.llm_request import LlmRequest
 from google.adk.workflow import DEFAULT_ROUTE
 
 from .events import as_text, channels, fields, is_model_reply, plain, text_in, tokens_in
 from .model.exchange import Sent
+from .model.watching import ATTEMPTS_KEY, Cost, on_request
 from .settings import OFFLINE
 from .text import count, printable, without_controls
 
@@ -34,14 +38,14 @@ class Trace:
             self._learn(graph)
         self.nodes: set[str] = set()
         self.failed: set[str] = set()
-        self.shown: set[str] = set()
-        self.last: dict[str, str] = {}  # the last figure, list or record under each name
+        self.last_output: tuple[str, Any] = ("", None)  # who gave it, and the value
         self.parents: list[str] = []
         self.streamed: dict[str, str] = defaultdict(str)
         self.open_line: str | None = None  # the node whose streamed text ends the screen
-        self.models: list[str] = []
-        self.tokens = 0
         self.has_result = False
+        self.cost = Cost().start()
+        if verbose:
+            on_request.set(self.show_request)
 
     def _learn(self, graph: object) -> None:
         for edge in graph.graph.edges if isinstance(graph, Workflow) and graph.graph else []:
@@ -50,52 +54,62 @@ class Trace:
             self._learn(edge.to_node)
 
     def start(self, label: str, text: str) -> None:
-        self.shown.add(text)
+        self.last_output = (label, text)
         print(f"{label:<7} {printable(text, None if self.verbose else LONGEST_VALUE)}")
 
     def show(self, event: Event) -> None:
-        path = event.node_info.path
-        if event.author == "user" or (event.partial and not text_in(event)):
+        if event.author == "user":
             return
         if event.partial:
             return self._stream(event)
-        self.nodes.update([path] if path else [])
-        rows = [
-            row for channel, value in channels(event) for row in self._row(event, channel, value)
-        ]
-        if is_model_reply(event):
-            self.models.append(event.model_version or "")
-            self.tokens += tokens_in(event)
-            rows += [("tokens", f"{tokens_in(event):,}")] * bool(tokens_in(event))
-        if path in self.failed and not is_model_reply(event):
-            rows.insert(0, ("retry", "trying again"))
-        (self.failed.add if event.error_code else self.failed.discard)(path)
-        self.streamed.pop(path, None)
+        path, used = event.node_info.path, list(channels(event))
+        self.cost.add(event)
+        if path:
+            self.nodes.add(path)
         self._end_line()
-        label = self._label(event) if rows else ""
+        rows = self._retries(event)
+        label = self._label(event) if rows or used else ""
+        streamed = self.streamed.pop(path, None)
+        for channel, value in used:
+            if channel != "model" or value != streamed:
+                rows.append((channel, self._text(event, channel, value)))
+            if channel in ("output", "model", "draft"):
+                self.last_output = (label.strip(), plain(value))
+            if channel in ("output", "model", "message", "paused"):
+                self.has_result = True
+        if is_model_reply(event) and tokens_in(event):
+            rows.append(("tokens", f"{tokens_in(event):,}"))
         for channel, text in rows:
             _print_row(label, channel, text)
             label = ""
 
-    def _row(self, event: Event, channel: str, value: Any) -> Iterator[tuple[str, str]]:
-        self.has_result |= channel in ("message", "model", "paused", "output")
-        if channel == "route":
-            yield channel, f"{value}{self._edge_taken(event, value)}"
-        elif channel in ("output", "state"):
-            yield channel, self._data(plain(value), name_all=channel == "state")
-        elif not isinstance(value, str):  # all that a model says is news
-            self._new(plain(value), "")
-            yield channel, _in_rows(list(map(self._cut, fields(value))))
+    def _retries(self, event: Event) -> list[tuple[str, str]]:
+        """Rows for a node that runs again after an error, and for a model that was asked again."""
+        path, rows = event.node_info.path, []
+        if path in self.failed and not is_model_reply(event):
+            rows.append(("retry", "trying again"))
+        if (attempts := (event.custom_metadata or {}).get(ATTEMPTS_KEY, 1)) > 1:
+            rows.append(("retry", f"the model was asked {attempts} times"))
+        if event.error_code:
+            self.failed.add(path)
         else:
-            self.shown.add(value)
-            if value != self.streamed.get(event.node_info.path):
-                yield channel, value
+            self.failed.discard(path)
+        return rows
+
+    def _text(self, event: Event, channel: str, value: Any) -> str:
+        if channel == "route":
+            return f"{value}{self._edge_taken(event, value)}"
+        if channel != "output" and isinstance(value, str):
+            return value
+        text = _in_rows([self._cut(field) for field in fields(value, nulls=True)])
+        source, last = self.last_output
+        if channel == "output" and len(text) > _ROW and not self.verbose and plain(value) == last:
+            return f"(unchanged from {source})"
+        return text
 
     def _edge_taken(self, event: Event, route: object) -> str:
-        *_, graph, node = [
-            "",
-            *(step.partition("@")[0] for step in event.node_info.path.split("/")),
-        ]
+        steps = [step.partition("@")[0] for step in event.node_info.path.split("/")]
+        *_, graph, node = ["", *steps]
         routes = self.edges.get((graph, node), set())
         taken = event.actions.route if isinstance(event.actions.route, list) else [route]
         if not routes or route == "DEFAULT_ROUTE" or routes.intersection(taken):
@@ -103,53 +117,6 @@ class Trace:
         if DEFAULT_ROUTE in routes:
             return " (taken by DEFAULT_ROUTE)"
         return "" if None in routes else " (no edge has this route, so the branch ends)"
-
-    def _data(self, data: Any, name_all: bool) -> str:
-        """What is new in a value. A node that only passes something on does not print it again."""
-        if not isinstance(data, dict) or not data:
-            return self._cut(self._new(data, "") or "(passed on)")
-        values = {name: self._new(value, name, name_all) for name, value in data.items()}
-        items = [f"{name}={self._cut(text)}" for name, text in values.items() if text]
-        empty: tuple[object, ...] = () if name_all else (None, [], {})
-        if old := [name for name, text in values.items() if not text and data[name] not in empty]:
-            items.append(f"({', '.join(old)} as above)" if items or name_all else "(passed on)")
-        return _in_rows(items)
-
-    def _new(self, value: Any, name: str, always: bool = False) -> str:
-        """The value as text, without the parts that are on the screen already."""
-        text = as_text(value)
-        if self.verbose:
-            return text
-        if isinstance(value, dict | list):
-            if name and value and self.last.get(name) == text:
-                return ""
-            self.shown.add(text)
-            self.last[name], named = text, isinstance(value, dict)
-            if isinstance(value, dict):
-                parts = [(k, self._new(v, f"{name}.{k}".lstrip("."))) for k, v in value.items()]
-            else:
-                parts = [("", self._item(item)) for item in value]
-            new = [f"{key}={part}" if named else part for key, part in parts if part]
-            if not new:
-                return text if always and not value else ""
-            inner = ("," if named else ";") + " "
-            more = ["..."] if len(new) < sum(v is not None for v in _values(value)) else []
-            return ("{%s}" if named else "[%s]") % inner.join(more + new)
-        if isinstance(value, str) and (not name or any(map(str.isalpha, value))):
-            repeated = text in self.shown
-            self.shown.add(text)
-        else:  # a figure or a flag means nothing without its name
-            same = bool(name) and self.last.get(name) == text
-            repeated = not always and (value is None or same)
-            self.last[name] = text
-        return "" if repeated else text or '""'
-
-    def _item(self, value: Any) -> str:
-        """A record in a list is shown whole or not at all: its parts mean nothing apart."""
-        seen, part = as_text(value) in self.shown, self._new(value, "")
-        if isinstance(value, dict):
-            return "" if seen else _whole(value)
-        return part
 
     def _cut(self, text: str) -> str:
         if self.verbose or len(text) <= LONGEST_VALUE:
@@ -174,6 +141,8 @@ class Trace:
 
     def _stream(self, event: Event) -> None:
         path, text = event.node_info.path, text_in(event)
+        if not text:
+            return
         if not event.model_version:
             self._end_line()
             return _print_row(self._label(event), "progress", text)
@@ -201,26 +170,21 @@ class Trace:
                 _print_row("", "sent", f"{name}: {as_text(plain(schema))}")
 
     def summary(self) -> str:
-        parts = [count(len(self.nodes), "node"), count(len(self.models), "model call")]
-        if names := ", ".join(dict.fromkeys(filter(None, self.models))):
+        """The closing line. Model calls after this are no longer counted."""
+        self.cost.stop()
+        calls, tokens = self.cost.calls, self.cost.tokens
+        parts = [count(len(self.nodes), "node"), count(calls, "model call")]
+        if names := ", ".join(self.cost.by_model):
             parts[-1] += f" ({printable(names)})"
-        if self.models and names != OFFLINE:
-            parts.append(count(self.tokens, "token") if self.tokens else "no tokens reported")
+        if calls and names != OFFLINE:
+            parts.append(count(tokens, "token") if tokens else "no tokens reported")
         return f"summary {', '.join(parts)}, {time.perf_counter() - self.started:.2f} s"
 
 
-def _whole(value: Any) -> str:
-    if isinstance(value, dict):
-        return f"{{{', '.join(f'{k}={_whole(v)}' for k, v in value.items() if v is not None)}}}"
-    return f"[{'; '.join(map(_whole, value))}]" if isinstance(value, list) else as_text(value)
-
-
 def _in_rows(items: list[str]) -> str:
-    return (", " if sum(map(len, items)) <= _ROW else "\n").join(items) or "(empty)"
-
-
-def _values(data: dict[str, Any] | list[Any]) -> Iterable[Any]:
-    return data.values() if isinstance(data, dict) else data
+    """Fields share a line only if they fit, and no comma in a value blurs where it ends."""
+    fits = sum(map(len, items)) <= _ROW and not any(", " in item for item in items)
+    return (", " if fits else "\n").join(items) or "(empty)"
 
 
 def _row_start(label: str, channel: str) -> str:
@@ -243,8 +207,3 @@ def show(event: Event) -> None:
     if (trace := current_trace.get()) is None:  # outside `launch`
         current_trace.set(trace := Trace())
     trace.show(event)
-
-
-def show_request(request: LlmRequest) -> None:
-    if (trace := current_trace.get()) and trace.verbose:
-        trace.show_request(Sent.of(request))
