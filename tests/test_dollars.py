@@ -75,6 +75,11 @@ def test_a_sum_may_be_repeated_and_is_found_whole():
     assert sums_in("Not $5 million or -$50, but $.50") == ["$5 million", "-$50", "$.50"]
 
 
+def test_other_ways_to_write_dollars():
+    written = ["49,90 $", "1,299 $", "30 dólares", "15 dolars", "20 bucks", "$.5"]
+    assert [str(dollars_in(text)) for text in written] == ["49.90", "1299", "30", "15", "20", "0.5"]
+
+
 def test_any_text_gives_none_or_whole_cents_above_zero():
     rng = random.Random(3)
     pieces = [*"$$$0159,.- k€x", "usd", " dollars", " million", "\n"]

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .launching import own_command as own_command
     from .model.chosen import MODEL as MODEL
     from .model.chosen import Blocked as Blocked
+    from .model.chosen import NoReply as NoReply
     from .model.scripted import ScriptedModel as ScriptedModel
     from .model.watching import Cost as Cost
     from .pauses import answer_message as answer_message
@@ -33,7 +34,7 @@ _HOMES = {
     "drafts": ["HideDrafts"],
     "guard": ["GuardPauses"],
     "launching": ["Sample", "launch", "own_command"],
-    "model.chosen": ["MODEL", "Blocked"],
+    "model.chosen": ["MODEL", "Blocked", "NoReply"],
     "model.scripted": ["ScriptedModel"],
     "model.watching": ["Cost"],
     "pauses": ["answer_message", "fault_in", "open_pauses", "withdrawn"],

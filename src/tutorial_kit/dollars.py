@@ -8,14 +8,14 @@ Neither can tell what a sentence means: a person must still say yes to a sum fou
 import re
 from decimal import Decimal
 
+_DOLLARS = r"d[oó]ll?ar(?:e?s)?"
 _PLAIN_SUM = re.compile(
-    r"""
+    rf"""
     (?:usd\ ?\$?|us\ ?\$|\$)?\ ?
-    (?P<figure>
-        (?:[0-9]{1,15}|[1-9][0-9]{0,2}(?:,[0-9]{3}){1,4}) (?:\.[0-9]{1,2})?
-        | \.[0-9]{1,2}
-    )
-    (?:\ ?(?:us\$|\$|usd|(?:us\ )?dollars?|bucks))?
+    (?=\.?[0-9])
+    (?P<whole> [0-9]{{0,15}} | [1-9][0-9]{{0,2}}(?:,[0-9]{{3}}){{1,4}} )
+    (?P<cents> \.[0-9]{{1,2}} | ,[0-9]{{2}}(?=.) )?  # "49,90 $" has cents; "$1,29" may be a slip
+    (?:\ ?(?:us\$|\$|usd|(?:us\ )?{_DOLLARS}|bucks))?
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -26,7 +26,7 @@ _FIGURE = rf"(?:\d{{1,3}}(?:\ \d{{3}}\b){{1,8}}+)?+(?:{_DIGITS})?+(?<=\d)"  # "1
 _SCALE = r"(?:hundred|thousand|[a-z]{1,6}illion|grand|lakh|crore|dozen|mil+|mio|mln|[mb]n?|mm|k)s?"
 _CODE = r"(?:usd|aud|cad|nzd|sgd|hkd|twd|mxn|ars|clp|cop|brl|eur|gbp|jpy|cny|inr|chf)"
 _COUNTRY = r"(?:canadian|australian|new\ zealand|singapore|hong\ kong|taiwan|mexican)"
-_CURRENCY = rf"(?:(?:(?:us|{_COUNTRY})\ )?dollars?|bucks|cents?|euros?|pesos?|{_CODE})"
+_CURRENCY = rf"(?:(?:(?:us|{_COUNTRY})\ )?{_DOLLARS}|bucks|cents?|euros?|pesos?|{_CODE})"
 _SYMBOL = r"(?:(?:\b[a-z]{1,2})?[$€£¥₹])"
 _RATE = r"(?:each|apiece|per\ \w+|(?:a|an|every)\ (?:hour|day|night|week|month|year|piece)|percent)"
 _JOINER = r"(?:\ (?:to|or|times)\ |\ ?[x×*+]\ ?)"
@@ -56,7 +56,10 @@ def as_dollars(written: str) -> Decimal | None:
     None for anything else, such as another currency or a fraction of a cent. Zero is read as zero.
     """
     match = _PLAIN_SUM.fullmatch(" ".join(written.split()))
-    return Decimal(match["figure"].replace(",", "")) if match else None
+    if not match:
+        return None
+    cents = match["cents"] or ""
+    return Decimal(match["whole"].replace(",", "") + cents.replace(",", "."))
 
 
 def sums_in(text: str) -> list[str]:
