@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from support_desk import database
 from support_desk.columns import Wanted, plain, which
 from support_desk.customers import Customers
-from support_desk.sheets import Row, read_sheet, write_sheet
+from support_desk.sheets import Row, as_id, read_sheet, write_sheet
 from support_desk.tickets import GUEST, NewTicket, Ticket, Tickets
 from tutorial_kit.text import UserError
 
@@ -31,6 +31,7 @@ HEADERS = {
     "text": ["text", "(ticket)?(description|body|message|content|details)"],
 }
 _NEEDS = [{"text"}, {"subject", "id"}, {"subject", "customer"}]  # Zendesk exports no description
+_ABOUT_THE_CUSTOMER = re.compile(f"{_WHO}(.*id|number)?|{_WHO}?(email(address)?|(full)?name)|from")
 _SENTENCE = re.compile(r"\w,? [a-z]{2,} \S")
 
 
@@ -41,7 +42,11 @@ class Batch:
         self.ids: dict[int, str] = {}  # each good row's ticket, by line
         self.remarks: list[str] = []
         self._names = list(map(plain, self.sheet.header))
-        self._ask_if_in_doubt(chosen)
+        # A ticket runs only once, so it must not run without its words, or as somebody else's.
+        if "text" not in chosen and "text" not in self.sheet.columns:
+            self._check_for_other_text()
+        if "customer" not in chosen:
+            self._check_for_other_customers()
 
     def columns_taken(self) -> str:
         said = {"id": "id from the whole row", "customer": "no customer column, so all are guests"}
@@ -49,28 +54,36 @@ class Batch:
             said[what] = f"{what} from {self.sheet.header[n]!r}"
         return "; ".join(said.values())
 
-    def _ask_if_in_doubt(self, chosen: Mapping[str, str]) -> None:
-        """A ticket runs only once, so do not run it without words or a customer that it has."""
-        header, columns, rows = self.sheet.header, self.sheet.columns, self.sheet.rows
-        others = [n for n in range(len(header)) if n not in columns.values()]
+    def _other_columns(self) -> Iterator[tuple[int, list[str]]]:
+        """Each column that was not taken, with its first cells."""
+        rows = [row for row in self.sheet.rows[:1000] if not row.fault]
+        for n in range(len(self.sheet.header)):
+            if n not in self.sheet.columns.values():
+                yield n, [as_id(row.cells[n]) for row in rows]
 
-        def cells(n: int) -> Iterator[str]:
-            return (row.cells[n].strip() for row in rows[:1000] if not row.fault)
+    def _check_for_other_text(self) -> None:
+        subjects = sum(len(self.sheet.cell(row, "subject")) for row in self.sheet.rows[:1000])
+        longer = [
+            (n, cells) for n, cells in self._other_columns() if len("".join(cells)) > subjects
+        ]
+        if prose := [n for n, cells in longer if any(map(_SENTENCE.search, cells))]:
+            raise which("text", self.sheet.header, [*prose, self.sheet.columns["subject"]])
 
-        def names_customers(n: int) -> bool:
+    def _check_for_other_customers(self) -> None:
+        """One row whose columns disagree casts doubt on the column, and so on every row."""
+        rows = [row for row in self.sheet.rows if not row.fault]
+        rows = [row for row in rows if self.sheet.cell(row, "customer")] or rows
+        for n, cells in self._other_columns():
             # Under any other header, a number that equals a customer's id is a coincidence.
-            likely = re.match(_WHO + ".*id", self._names[n])
-            return any(self.customers.named(c) for c in cells(n) if likely or not c.isdigit())
-
-        if "text" not in columns and "text" not in chosen:
-            longer = sum(map(len, cells(columns["subject"])))
-            prose = [n for n in others if any(map(_SENTENCE.search, cells(n)))]
-            if prose := [n for n in prose if sum(map(len, cells(n))) > longer]:
-                raise which("text", header, [*prose, columns["subject"]])
-        known = (self.customers.named(self.sheet.cell(row, "customer")) for row in rows)
-        settled = "customer" in chosen or any(known)
-        if not settled and (better := list(filter(names_customers, others))):
-            raise which("customer", header, [*better, columns.get("customer")])
+            has_customers = any(self.customers.named(cell) for cell in cells if not cell.isdigit())
+            if not has_customers and not _ABOUT_THE_CUSTOMER.fullmatch(self._names[n]):
+                continue
+            for row in rows:
+                if self.customers.differ(self.sheet.cell(row, "customer"), as_id(row.cells[n])):
+                    question = which(
+                        "customer", self.sheet.header, [n, self.sheet.columns.get("customer")]
+                    )
+                    raise UserError(f"Line {row.line} may be another customer's. {question}")
 
     def accept(self, tickets: Tickets) -> dict[str, Ticket]:
         """Store the good rows, and return their tickets by id, in the file's order."""

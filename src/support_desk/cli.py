@@ -100,7 +100,8 @@ def build_parser() -> argparse.ArgumentParser:
 
     sub = command("reply", "give the customer's answer", runs=True)
     sub.add_argument("id")
-    sub.add_argument("text", nargs="?", help="their words; about a refund, a person reads them")
+    # With nargs="?", Python 3.11 would refuse a text that comes after an option.
+    sub.add_argument("text", metavar="[text]", help="the customer's words").required = False
     flags = sub.add_mutually_exclusive_group()
     for flag, help in {
         "confirm": "pay the refund that the question names",

@@ -26,8 +26,9 @@ from tutorial_kit.text import UserError, count, printable
 
 
 def execute(args: Namespace) -> int:
+    may_create = args.command in ("import", "submit", "batch", "worker")
     try:
-        tickets = Tickets(database.connect(args.db))
+        tickets = Tickets(database.connect(args.db, may_create))
         try:
             status: int = globals()[f"do_{args.command}"](tickets, args)
         finally:
@@ -41,7 +42,7 @@ def do_import(tickets: Tickets, args: Namespace) -> int:
     if args.sample == bool(args.customers or args.orders):
         raise UserError("Give --customers FILE and --orders FILE, or --sample.")
     if args.sample:
-        if Customers(tickets.engine).ids - {customer["id"] for customer in CUSTOMERS}:
+        if Customers(tickets.engine).by_id.keys() - {customer["id"] for customer in CUSTOMERS}:
             raise UserError("This desk has a shop of its own. Give the sample another with --db.")
         people, orders = ({f"sample {r['id']}": r for r in rows} for rows in (CUSTOMERS, ORDERS))
     else:
@@ -193,7 +194,7 @@ def _one_at_a_time(tickets: Tickets, args: Namespace) -> AbstractContextManager[
 
 
 def _mention_strangers(customers: Customers, new: Collection[Ticket]) -> None:
-    if strangers := {ticket.customer for ticket in new} - {GUEST} - customers.ids:
+    if strangers := {ticket.customer for ticket in new} - {GUEST} - customers.by_id.keys():
         unknown = count(len(strangers), "unknown customer")
         say(f"Served as guests: {unknown}, such as {min(strangers)}.")
 

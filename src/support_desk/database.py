@@ -1,5 +1,6 @@
 """The desk's tables, their format version, and opening them on SQLite or PostgreSQL."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -52,10 +53,14 @@ tickets = sa.Table(
 )
 
 
-def connect(location: str) -> sa.Engine:
+def connect(location: str, create: bool = True) -> sa.Engine:
     """Open a SQLite file or a database URL, creating or upgrading its tables if need be."""
     engine = _engine(location)
-    if (version := _version(engine)) in (None, 1):
+    if (version := _version(engine)) is None and not create:
+        engine.dispose()
+        where = engine.url.database
+        raise UserError(f"There is no desk in {where}. Check --db, or start one with `import`.")
+    if version in (None, 1):
         with exclusive(engine):  # processes that start together would race to do it
             version = _version(engine) or _create(engine)
             version = _upgrade(engine) if version == 1 else version
@@ -119,6 +124,8 @@ def _engine(location: str) -> sa.Engine:
 
 
 def _version(engine: sa.Engine) -> int | None:
+    if engine.name == "sqlite" and not os.path.exists(engine.url.database or ""):
+        return None  # connecting would create the file
     with engine.connect() as db:
         return db.scalar(sa.select(desk.c.version)) if sa.inspect(db).has_table("desk") else None
 

@@ -81,6 +81,8 @@ def _read(path: Path, columns: list[str], own_id: str) -> Records:
                 raise UserError(row.fault)
             record: Record = {name: sheet.cell(row, name) for name in columns}
             checked_text("".join(record.values()), "The row")
+            if not any(record[name] for name in columns[1:]):
+                raise UserError("It has nothing but an id. If it is a note, delete it.")
             key = record["id"] = checked_name(record["id"], "The id")
             if key == GUEST:
                 raise UserError(f"The id {GUEST} stands for tickets with no customer.")

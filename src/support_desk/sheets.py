@@ -31,8 +31,12 @@ class Sheet:
 
     def cell(self, row: Row, name: str) -> str:
         text = row.cells[self.columns[name]].strip() if name in self.columns else ""
-        # Exports write a numeric id as 8492.0, which no customer would.
-        return re.sub(r"^(\d+)\.0$", r"\1", text) if name in _IDS else text
+        return as_id(text) if name in _IDS else text
+
+
+def as_id(cell: str) -> str:
+    """Exports write a numeric id as 8492.0, which no customer would."""
+    return re.sub(r"^(\d+)\.0$", r"\1", cell.strip())
 
 
 def read_sheet(path: Path, wanted: Wanted) -> Sheet:
@@ -79,6 +83,8 @@ def _rows(lines: list[str], start: int, separator: str, header: list[str]) -> It
                 row.fault = (
                     f"It has {len(cells)} cells, not {width}. Quote text with {separator!r}."
                 )
+            elif 2 * len(cells) <= width and (len(cells) == 1 or start + length == len(lines)):
+                row.fault = f"It has {len(cells)} of {width} cells. If it is a note, delete it."
             yield row
         start += length
 

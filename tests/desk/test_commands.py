@@ -5,6 +5,7 @@ import pytest
 
 from desk_harness import DeskCli, scalar
 from harness import python
+from support_desk.cli import build_parser
 from tutorial_kit.errors import NoModel
 
 
@@ -182,10 +183,24 @@ def test_databases_that_are_not_ours_are_left_alone(desk, capsys):
     scalar("UPDATE desk SET version = 99")
     assert "has format 99" in desk("pending").stderr
     scalar("CREATE TABLE orders (x)", "other.db")
-    assert "its own orders table" in DeskCli("other.db", capsys)("pending").stderr
+    assert "its own orders table" in DeskCli("other.db", capsys)("import", "--sample").stderr
     Path("notes.txt").write_text("Some notes")
     assert "not a database" in DeskCli("notes.txt", capsys)("pending").stderr
     assert Path("notes.txt").read_text() == "Some notes"
+
+
+@pytest.mark.parametrize("args", [["pending"], ["refunds"], ["resume"], ["reply", "t", "Hi"]])
+def test_a_mistyped_database_is_not_created(any_db, capsys, args):
+    for _ in range(2):
+        result = DeskCli(any_db, capsys)(*args)
+        assert (result.returncode, "There is no desk in" in result.stderr) == (1, True)
+    assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize("words", [["no luck"], ["--", "-1"]])
+def test_a_reply_may_follow_an_option(words):
+    args = build_parser().parse_args(["reply", "t", "--db", "other.db", "--solved", *words])
+    assert (args.id, args.db, args.flag, args.text) == ("t", "other.db", "solved", words[-1])
 
 
 def test_a_database_password_is_not_printed(capsys):
@@ -196,7 +211,7 @@ def test_a_database_password_is_not_printed(capsys):
 @pytest.mark.parametrize(
     "args", [["support_desk", "pending"], ["support_desk", "refunds"], ["adk_graphs", "list"]]
 )
-def test_quick_commands_do_not_import_adk(args):
+def test_quick_commands_do_not_import_adk(desk, args):
     code = f"from {args[0]}.cli import main; main()"
     result = python("-X", "importtime", "-c", code, args[1])
     assert (result.returncode, "google.adk" in result.stderr) == (0, False)

@@ -41,7 +41,7 @@ def batch(desk, content, *options):
         pytest.param(
             "Summation column,Id,Requester,Requester id,Requester external id,Requester email,"
             "Submitter,Subject,Tags,Created at\n"
-            "1,7,alice,3600123,,Bob@Example.com,Al,Chipped,mug,2026-05-01 10:00\n",
+            "1,7,Bob,3600123,,Bob@Example.com,Al,Chipped,mug,2026-05-01 10:00\n",
             ("7", "bob", "Chipped"),
             id="Zendesk, which has no description",
         ),
@@ -58,7 +58,7 @@ def batch(desk, content, *options):
             ("SD-7", "bob", BOTH),
             id="Jira",
         ),
-        ("id,description,text,email,customer\n7,a,Hi,alice@example.com,bob\n", ("7", "bob", "Hi")),
+        ("id,description,text,email,customer\n7,a,Hi,bob@example.com,bob\n", ("7", "bob", "Hi")),
         ("id,subject,body,contact\n7,Hi,Hi,Bob Tran <BOB@example.com>\n", ("7", "bob", "Hi")),
         ("id,subject,body,customer\n7,Hi,,Bob\n", ("7", "bob", "Hi")),
         ("Summary\nExported,today\n\nid,subject,body\n7,,Hi\n", ("7", GUEST, "Hi")),
@@ -111,6 +111,41 @@ def test_a_doubt_is_a_question_whose_answer_can_be_pasted(desk, content, options
     assert (result.returncode, stored(desk)) == (1, [])
     batch(desk, content, "--column", shlex.split(options)[0])
     assert stored(desk) == [("7", *ticket)]
+
+
+@pytest.fixture
+def numbered(desk):
+    """A shop whose customers have numbers for ids, as a help desk's own have too."""
+    Path("c.csv").write_text("id,name,tier,email\n1,Ann,,ann@x.org\n2,Ben,,ben@x.org\n3,Cy,,\n")
+    desk.json("import", "--customers", "c.csv")
+    return desk
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells"),
+    [
+        ("Customer ID,Customer email", "2,ann@x.org"),
+        ("Customer ID,Email", "2.0,Ann <ANN@x.org>"),
+        ("Customer ID,Email", "2,stranger@x.org"),
+        ("Customer ID,Email", "77,ann@x.org"),
+        ("Customer ID,Absender", "2,ann@x.org"),
+        ("Customer ID,Customer name", "3,ann"),
+        ("Requester email,Requester external id", "ann@x.org,2"),
+    ],
+)
+def test_nothing_runs_if_one_rows_columns_point_to_different_customers(numbered, columns, cells):
+    content = f"id,text,{columns}\na,Hi,1,\nb,Hi,{cells}\n"
+    result = batch(numbered, content)
+    assert (result.returncode, stored(numbered)) == (1, [])
+    assert "Line 3 may be another customer's. Which column is the customer?" in result.stderr
+    assert batch(numbered, content, "--column", "customer=4").returncode == 0
+    assert stored(numbered)[0] == ("a", GUEST, "Hi")
+
+
+def test_columns_that_agree_or_say_nothing_raise_no_question(numbered):
+    rows = "a,Hi,1,ann@x.org,Ann Lee,2\nb,Hi,2,,Ben,1\nc,Hi,3,cy@x.org,,1\nd,Hi,9,di@x.org,Ann,1\n"
+    assert batch(numbered, f"id,text,Customer ID,Email,Name,Priority\n{rows}").returncode == 0
+    assert [customer for _, customer, _ in stored(numbered)] == ["1", "2", "3", "9"]
 
 
 def test_a_column_can_be_declined(desk):

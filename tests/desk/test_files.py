@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from desk_harness import write_csv
+from desk_harness import scalar, write_csv
 from support_desk.columns import Wanted
 from support_desk.importing import parse_total
 from support_desk.sheets import read_sheet
@@ -62,6 +62,20 @@ def test_import_is_all_or_nothing(desk, model, row, words):
     desk.submit("u", "Where is order 1?")
     told = model.requests[-1].input
     assert (told["customer"], len(told["orders"])) == ("Bob", 1)
+
+
+@pytest.mark.parametrize("line", ["Exported by Omar", "Total,,,", "Printed on May 1, 2026"])
+def test_a_note_below_the_customers_is_no_customer(desk, line):
+    Path("c.csv").write_text(f"id,name,tier,email\nzoe,Zoe\nmax,Max,,\n{line}\n")
+    result = desk("import", "--customers", "c.csv")
+    assert (result.returncode, result.stderr[:13]) == (1, "c.csv line 4:")
+    assert scalar("SELECT count(*) FROM customers") == 2
+
+
+def test_a_note_below_the_tickets_is_no_ticket(desk):
+    Path("t.csv").write_text("text,customer\nThanks,bob\nThanks,\nEnd of report\n")
+    assert "line 4: It has 1 of 2 cells" in desk("batch", "t.csv").stderr
+    assert scalar("SELECT count(*) FROM tickets") == 2
 
 
 def test_totals_in_any_usual_spelling():

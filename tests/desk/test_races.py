@@ -12,7 +12,7 @@ from stand_in import by_rule
 
 def test_processes_that_start_together_on_an_empty_database(any_db, capsys):
     with DeskCli(any_db, capsys) as desk:
-        assert [r.returncode for r in desk.race(*[["pending"]] * 4)] == [0] * 4
+        assert [r.returncode for r in desk.race(*[["import", "--sample"]] * 4)] == [0] * 4
 
 
 @slow
