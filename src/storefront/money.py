@@ -1,13 +1,11 @@
 """Dollar amounts: parsed, checked and printed. Never a float."""
 
-import re
 from decimal import Decimal
+
+from tutorial_kit.dollars import as_dollars
 
 CENT = Decimal("0.01")
 MAX_AMOUNT = Decimal("999999999.99")
-
-_WELL_FORMED = re.compile(r"(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{3})+)?(?:\.[0-9]{1,2})?")
-_DOLLARS = re.compile(r"(?:usd?)? ?\$? ?(?P<figure>.*?)(?: ?(?:\$|usd|(?:us )?dollars?|bucks))?")
 
 
 class UnclearAmount(ValueError):
@@ -31,7 +29,6 @@ def checked(amount: Decimal) -> Decimal:
 
 def parse_figure(value: str) -> Decimal:
     """Read one amount in US notation, such as "5.0", "$1,299.00" or "25 USD"."""
-    match = _DOLLARS.fullmatch(" ".join(value.lower().split()))
-    if not match or not match["figure"] or not _WELL_FORMED.fullmatch(match["figure"]):
+    if (amount := as_dollars(value)) is None:
         raise UnclearAmount(f"{value[:30]!r} is not a positive amount in dollars and cents")
-    return Decimal(match["figure"].replace(",", ""))
+    return amount

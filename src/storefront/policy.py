@@ -20,9 +20,12 @@ class Assessment(NamedTuple):
     doubts: list[str]  # why a manager must decide. With none, the customer's own yes is enough
 
 
-def assess(amount: Decimal, order: Order, others: Iterable[Request], words: str) -> Assessment:
-    """`others` are the order's other requests. The customer's `words` can only add a doubt."""
-    risky = amount > HIGH_RISK_AMOUNT or bool(re.search(r"\burgent", words, re.IGNORECASE))
+def assess(
+    amount: Decimal, order: Order, others: Iterable[Request], words: str = "", urgent: bool = False
+) -> Assessment:
+    """`others` are the order's other requests. Pressure to hurry can only add a doubt."""
+    urgent = urgent or bool(re.search(r"\burgent", words, re.IGNORECASE))
+    risky = amount > HIGH_RISK_AMOUNT or urgent
     statuses = {request.status for request in others}
     doubts = {
         f"over the {dollars(AUTO_LIMIT)} limit": amount > AUTO_LIMIT,

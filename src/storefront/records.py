@@ -44,7 +44,7 @@ class Request(Refund):
     """A refund that was asked for. A manager rejects one; its own customer declines it."""
 
     key: str
-    status: Literal["waiting", "paid", "rejected", "declined", "closed"]
+    status: Literal["waiting", "paid", "rejected", "declined", "withdrawn", "closed"]
 
     def summary(self) -> str:
         return f"{dollars(self.amount)} on order {self.order_id}: {self.status}"

@@ -1,13 +1,14 @@
 """From a model's reading of a billing ticket to a payment. Code writes every sentence here."""
 
-import re
-from typing import Literal
+from decimal import Decimal
+from typing import Literal, Self
 
 from pydantic import BaseModel
 
 from storefront import policy
-from storefront.conversation import Outcome, Question, hand_over
-from storefront.money import UnclearAmount, checked, dollars, parse_figure
+from storefront.conversation import WITHDRAWN, Brief, Outcome, Question, hand_over
+from storefront.evidence import all_is_asked, order_given, orders_named, sum_given
+from storefront.money import UnclearAmount, checked, dollars
 from storefront.records import Order, Refund
 from storefront.replies import Claim
 from storefront.shop import RefundRefused, Shop
@@ -16,6 +17,10 @@ POLICY = (
     f"We refund up to {dollars(policy.AUTO_LIMIT)} on a paid order as soon as you confirm the sum. "
     "A manager reviews larger and later requests. To ask, tell us the order and the amount."
 )
+_HOW_MUCH = 'How much should we refund? Give the sum in US dollars, like $25, or say "all of it".'
+_NOT_FOUND = "we cannot find the order on your account"  # a stranger's, or one that does not exist
+
+Answer = Literal["yes", "rejected", "declined", "unclear", "withdrawn"]
 
 
 class Proposal(BaseModel):
@@ -27,7 +32,12 @@ class Proposal(BaseModel):
     refund: Refund
     order: Order  # as it is when the person is asked
     doubts: list[str]  # with any, that person is a manager; with none, the customer
-    answer: Literal["yes", "rejected", "declined", "unclear"] | None = None
+    needs_person: bool = False  # for something else that the customer wrote
+    answer: Answer | None = None
+
+    def answered(self, answer: Answer, with_words: bool = False) -> Self:
+        needs_person = self.needs_person or with_words
+        return self.model_copy(update={"answer": answer, "needs_person": needs_person})
 
     def question(self) -> Question:
         order, amount = self.order, self.refund.amount
@@ -37,34 +47,48 @@ class Proposal(BaseModel):
                 f"Refund {dollars(amount)} on order {order.id}? ({order.item}, {order.status}, "
                 f"{dollars(order.left)} left; {'; '.join(self.doubts)})"
             )
-        kind: Literal["approval", "confirmation"] = "approval" if self.doubts else "confirmation"
-        return Question(kind=kind, text=text, order_id=order.id, amount=amount)
+        return Question(
+            kind="approval" if self.doubts else "confirmation",
+            text=text,
+            order_id=order.id,
+            amount=amount,
+            needs_person=self.needs_person,
+        )
 
 
-def handle(shop: Shop, key: str, customer: str, ticket: str, claim: Claim) -> Proposal | Outcome:
-    """Answer a question from the ledger, propose a refund, or leave the ticket to a person."""
-    if claim.kind in ("policy", "other"):
-        return Outcome(reply=POLICY) if claim.kind == "policy" else hand_over()
-    orders = shop.orders(customer, named := (claim.order or "").strip())
-    if named:
-        orders = [o for o in orders if re.fullmatch(rf"(?i)(order)?[ #]*{re.escape(o.id)}", named)]
-    if not orders:  # the same words for a stranger's order as for one that does not exist
-        return hand_over("we cannot find the order on your account")
-    if claim.kind == "order_cost":
-        return _listed([f"Order {o.id} ({o.item}) cost {dollars(o.total)}." for o in orders])
-    if claim.kind == "refund_status":
-        return _status(shop, customer, orders)
-
-    doubts = ["no order is named, so the latest is proposed"] if len(orders) > 1 else []
+def handle(
+    shop: Shop, key: str, customer: str, brief: Brief, claim: Claim
+) -> Proposal | Question | Outcome:
+    """Propose a refund, ask for what is missing, answer from the ledger, or hand over."""
+    if claim.kind != "refund":
+        return _answer(shop, customer, claim).with_person(claim.needs_person)
+    orders = shop.orders(customer, " ".join(brief.messages))
+    if not orders:
+        return hand_over(_NOT_FOUND)
+    order = order_given(claim, brief.messages, orders)
+    amount = sum_given(claim, brief.messages, orders)
+    if order and not amount and all_is_asked(claim, brief.messages, order):
+        if not order.left:
+            return _too_little_left(order)
+        amount = order.left
+    if not order or not amount:
+        if claim.needs_person:  # who must not wait for the customer's answer
+            return hand_over()
+        return _ask_for_the_rest(order, amount, claim, orders)
     try:
-        amount = checked(parse_figure(claim.amount) if claim.amount else orders[0].left)
+        refund = Refund(order_id=order.id, amount=checked(amount))
     except UnclearAmount:
         return hand_over("it is not clear what sum we can refund")
-    if not claim.amount:
-        doubts.append("no amount is named, so all that is left is proposed")
-    return _propose(
-        shop, key, customer, ticket, Refund(order_id=orders[0].id, amount=amount), doubts
+    asked = Proposal(
+        key=key,
+        customer=customer,
+        ticket="\n".join(brief.messages),
+        refund=refund,
+        order=order,
+        doubts=[],
+        needs_person=claim.needs_person,
     )
+    return _assessed(shop, asked, urgent=claim.urgent)
 
 
 def pay(shop: Shop, proposal: Proposal) -> Proposal | Outcome:
@@ -73,34 +97,64 @@ def pay(shop: Shop, proposal: Proposal) -> Proposal | Outcome:
     try:
         paid = shop.pay(key, customer, refund, automatic=not proposal.doubts, seen=proposal.order)
     except RefundRefused:
-        doubts = ["the order changed after the last question"]
-        return _propose(shop, key, customer, proposal.ticket, refund, doubts)
-    return Outcome(reply=f"We have {paid.summary()}.", refunded=paid.amount)
+        again = {"doubts": ["the order changed after the last question"], "answer": None}
+        return _assessed(shop, proposal.model_copy(update=again))
+    outcome = Outcome(reply=f"We have {paid.summary()}.", refunded=paid.amount)
+    return outcome.with_person(proposal.needs_person)
 
 
 def drop(shop: Shop, proposal: Proposal) -> Outcome:
     """End a proposal that got no yes."""
     what = f"{dollars(proposal.refund.amount)} on order {proposal.order.id}"
-    if proposal.answer == "rejected":
-        shop.settle(proposal.key, "rejected")
-        return Outcome(reply=f"A manager rejected the refund of {what}.")
-    if proposal.answer == "declined":
-        shop.settle(proposal.key, "declined")
-        return Outcome(reply=f"As you asked, we have not refunded {what}.")
-    return hand_over("your answer needs reading. Nothing has been refunded")  # so it still waits
+    replies = {
+        "rejected": f"A manager rejected the refund of {what}.",
+        "declined": f"As you asked, we have not refunded {what}.",
+        "withdrawn": f"{WITHDRAWN.reply} We have not refunded {what}.",
+    }
+    if proposal.answer not in replies:  # so the request still waits, for that person
+        return hand_over("your answer needs reading. Nothing has been refunded")
+    shop.settle(proposal.key, proposal.answer)
+    return Outcome(reply=replies[proposal.answer]).with_person(proposal.needs_person)
 
 
-def _propose(
-    shop: Shop, key: str, customer: str, ticket: str, refund: Refund, doubts: list[str]
-) -> Proposal | Outcome:
-    order, others = shop.add_request(key, customer, refund)
-    found = policy.assess(refund.amount, order, others, ticket)
+def _assessed(shop: Shop, proposal: Proposal, urgent: bool = False) -> Proposal | Outcome:
+    """Record that the request waits, and add the policy's doubts about the order as it is now."""
+    order, others = shop.add_request(proposal.key, proposal.customer, proposal.refund)
+    found = policy.assess(proposal.refund.amount, order, others, urgent=urgent)
     if not found.payable:
-        return hand_over(f"order {order.id} has only {dollars(order.left)} left to refund")
-    doubts = doubts + found.doubts
-    return Proposal(
-        key=key, customer=customer, ticket=ticket, refund=refund, order=order, doubts=doubts
-    )
+        return _too_little_left(order)
+    return proposal.model_copy(update={"order": order, "doubts": proposal.doubts + found.doubts})
+
+
+def _too_little_left(order: Order) -> Outcome:
+    return hand_over(f"order {order.id} has only {dollars(order.left)} left to refund")
+
+
+def _ask_for_the_rest(
+    order: Order | None, amount: Decimal | None, claim: Claim, orders: list[Order]
+) -> Question:
+    sentences = []
+    if not order:
+        listed = ", ".join(f"{o.id} ({o.item})" for o in orders)
+        sentences.append(f"Which order is this about? Please give its number. We have {listed}.")
+    if order or not (amount or claim.wants_all):
+        sentences.append(_HOW_MUCH)
+    return Question(kind="clarification", text=" ".join(sentences))
+
+
+def _answer(shop: Shop, customer: str, claim: Claim) -> Outcome:
+    if claim.kind == "policy":
+        return Outcome(reply=POLICY)
+    if claim.kind not in ("order_cost", "refund_status"):
+        return hand_over()
+    orders = shop.orders(customer, claim.order or "")
+    if claim.order:
+        orders = orders_named(claim.order, orders)
+    if not orders:
+        return hand_over(_NOT_FOUND)
+    if claim.kind == "order_cost":
+        return _listed([f"Order {o.id} ({o.item}) cost {dollars(o.total)}." for o in orders])
+    return _status(shop, customer, orders)
 
 
 def _status(shop: Shop, customer: str, orders: list[Order]) -> Outcome:

@@ -6,16 +6,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from storefront.conversation import Brief
+from tutorial_kit.dollars import sums_in
+
 MAX_REPLY = 2000
 
-# A net over a topic. No pattern can tell a promise from a fact, so a model may write neither.
-_MONEY = re.compile(
-    r"\b(?:refund|reimburs|re?pa(?:y|id)|pay|paid|(?:over|sur|un)?charg(?:e|es|ed|eback)\b|fees?\b"
-    r"|credit|debit|money|cash|cost|pric(?:e|ing)|discount|voucher|coupon|compensat|waive|rebate"
-    r"|dollar|cents?\b|usd|eur(?:os?)?\b|gbp|pounds?\b|bucks|bill(?:s|ed|ing)?\b|invoic|funds?\b"
-    r"|bank|transaction|percent|complimentary|for free|your (?:\w+ )?(?:card|balance|wallet))"
-    r"|\d\.\d\d\b(?!\.\d)|% off"
-)
+# The model flags its own talk of money, in any language. This net is for when it forgets, and holds
+# only words with no other meaning: a battery is charged too, and a power bank is no bank.
+_MONEY = re.compile(r"\b(?:refund|reimburs|money|dollar|discount|voucher|coupon|rebate)")
 _ORDER_NUMBER = re.compile(r"(?:\border (?:number )?#?|#)(\d{3,})")
 
 
@@ -26,12 +24,16 @@ def _without_titles(schema: dict[str, Any]) -> None:
 
 
 class Reading(BaseModel, json_schema_extra=_without_titles, coerce_numbers_to_str=True):
-    """The base of the agents' schemas. A subclass's docstring would be sent to the model."""
+    """The base of the agents' schemas. A subclass's docstring would be sent to the model.
+
+    No field has a default, because a model may leave out any field that is not required.
+    """
 
 
 class Reply(Reading):
     reply: str
-    needs_person: bool
+    status: Literal["answered", "question", "wrong_desk", "needs_person"]
+    mentions_money: bool
 
 
 class Triage(Reply):
@@ -39,21 +41,42 @@ class Triage(Reply):
 
 
 class Claim(Reading):
-    kind: Literal["refund", "refund_status", "order_cost", "policy", "other"]
-    amount: str | None = None
-    order: str | None = None
+    kind: Literal["refund", "refund_status", "order_cost", "policy", "wrong_desk", "other"]
+    order: str | None
+    amount: float | None
+    wants_all: bool
+    urgent: bool
+    needs_person: bool
 
 
-def faults_in(reply: str, known: str) -> list[str]:
-    """What is wrong with a reply, given all that its writer was told. Empty if nothing is."""
-    if not 0 < len(reply.strip()) <= MAX_REPLY:
-        return ["Reply in one to three sentences."]
-    text = unicodedata.normalize("NFKC", reply).lower()
+def call_for_a_person() -> dict[str, Any]:
+    """A reply that fits every agent's schema, and hands the ticket over."""
+    triage = Triage(reply="", status="needs_person", mentions_money=False, topic="general")
+    claim = Claim(
+        kind="other", order=None, amount=None, wants_all=False, urgent=False, needs_person=True
+    )
+    return triage.model_dump() | claim.model_dump()
+
+
+def fault_in_draft(draft: Reply, brief: Brief) -> str | None:
+    """What to tell the writer of a draft that must not be sent. None for a good one."""
+    fault = _fault(draft, known=" ".join([*brief.messages, *brief.orders]))
+    return f"Your draft: {draft.reply[:MAX_REPLY]} Fault: {fault}" if fault else None
+
+
+def _fault(draft: Reply, known: str) -> str | None:
+    if not 0 < len(draft.reply.strip()) <= MAX_REPLY:
+        return "Reply in one to three sentences."
+    text = unicodedata.normalize("NFKC", draft.reply).lower()
     kinds = {character: unicodedata.category(character) for character in set(text)}
     text = "".join(c for c in text if c not in "*_`~" and kinds[c] != "Cf")  # bold hides nothing
-    faults = []
-    if words := _MONEY.findall(text) + [c for c, kind in kinds.items() if kind == "Sc"]:
-        faults.append(f"Do not speak of money. Leave out: {', '.join(sorted(set(words)))}.")
+    if draft.mentions_money or _MONEY.search(text) or sums_in(text) or "Sc" in kinds.values():
+        return "Do not speak of money."
     if set(_ORDER_NUMBER.findall(text)) - set(re.findall(r"\d+", known)):
-        faults.append("Give only order numbers that are in the facts.")
-    return faults
+        return "Give only order numbers that are in the facts."
+    return None
+
+
+def asks_something(draft: Reply) -> bool:
+    """A reply that ends in a question waits for its answer, whatever the model has called it."""
+    return draft.status == "question" or draft.reply.rstrip().endswith(("?", "\uff1f", "\u061f"))

@@ -4,13 +4,17 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from ..dollars import as_dollars, sums_in
 from ..model.exchange import Sent
 from .tickets import label, remedy, strings_in, ticket_in
 
+_DESKS = ["billing", "shipping", "tech", "general"]
 _SERIOUS = re.compile(
-    r"\b(?:fraud|scam|stole|hack|unauthori[sz]ed|burn|fire\b|smok|sparks?\b|shock|injur|explod|swollen"
-    r"|swell|lawyer|legal|police|cancel|complain|chargeback|dispute|manager|human|real person)"
+    r"\b(?:fraud|scam|stole|hack|unauthori[sz]ed|burn|fire\b|smok|sparks?\b|shock|injur|explod"
+    r"|swollen|swell|lawyer|attorney|legal|police|cancel|complain|chargeback|dispute|manager|human"
+    r"|real person)"
 )
+_FURTHER = re.compile(r"\b(?:also|address|replace|chang)")
 _WHERE = re.compile(r"\b(?:where|when|track|status|has .{0,30}shipped)")
 _NOT_JUST_WHERE = re.compile(
     r"\b(?:never|lost|missing|damaged|broken|wrong|chang|return|address|weeks|still|late\b)"
@@ -19,15 +23,10 @@ _ANSWERS = {
     r"\b(?:opening|business|your) hours\b|\bare you open\b": "You can write to us at any hour.",
     r"\bdo you (?:sell|stock|carry)\b": "Everything that we sell is listed in the online shop.",
     r"\b(?:bot|robot|an ai)\b": "This is an automated assistant.",
+    r"^\W*(?:hello|hi|hey|good \w+)\W*$": "Hello. How can we help?",
     r"^\W*(?:many )?(?:thanks?|cheers)(?: you| a lot| so much)?\W*$": "You are welcome.",
 }
 
-_FIGURE = r"(?<![\w.,])\d++(?:[.,]\d++)*+"
-_AMOUNT = re.compile(
-    rf"(?:-|\b[a-z]{{1,2}})?(?:[$€£]|\busd ) ?{_FIGURE}k?(?: (?:cad|aud|each)\b)?"
-    rf"|{_FIGURE} ?(?:\$(?! ?\d)|(?:usd|dollars?|bucks|euros?)\b)"
-    rf"|(?<=refund ){_FIGURE}(?<=\.\d\d)"
-)
 _REFUND = r"(?:re?f[un]{2}d|reimburs|(?:money|bucks|dollars|\$\d{1,9}) back)"
 _KINDS = {
     "policy": r"\b(?:refund|return)s? policy\b",
@@ -36,45 +35,71 @@ _KINDS = {
     "refund": _REFUND,
     "order_cost": r"\bhow much\b|\bwhat did\b[^.!?]{0,40}\b(?:cost|pay)\b|\b(?:total|price) of\b",
 }
+_ALL = re.compile(r"\b(?:all (?:of|my|the)|everything|full|whole|entire)\b|^all\W*$")
 _ORDER = re.compile(r"\border\b(?: number| no\.?| id)?:? ?#?([\w/-]*?\d[\w/-]*+)")
 
 
-def _reply(text: str | None) -> dict[str, Any]:
-    return {"reply": text or "", "needs_person": text is None}
+def _reply(text: str | None, status: str = "answered") -> dict[str, Any]:
+    status = "needs_person" if text is None else status
+    return {"reply": text or "", "status": status, "mentions_money": False}
+
+
+def _messages(sent: Sent) -> list[str]:
+    """The ticket, and then the customer's answers to example 09's questions."""
+    answers = sent.input.get("answers", []) if isinstance(sent.input, dict) else []
+    texts = [ticket_in(sent), *(list(strings_in(exchange))[-1] for exchange in answers)]
+    return [" ".join(text.lower().split()) for text in texts]
 
 
 def _words(sent: Sent) -> str:
-    return " ".join(ticket_in(sent).lower().split())
+    return " ".join(_messages(sent))
 
 
 def _orders(sent: Sent) -> dict[str, str]:
     """By id. Example 09 sends each as "order 8117: USB-C Dock, delivered"."""
-    lines = list(strings_in(sent.input))[1:]
-    return {m[1]: line for line in lines if (m := re.match(r"order (.+?): ", line))}
+    lines = sent.input.get("orders", []) if isinstance(sent.input, dict) else []
+    return {m[1]: line for line in strings_in(lines) if (m := re.match(r"order (.+?): ", line))}
 
 
 def _order_meant(sent: Sent) -> list[str]:
-    """The ids that the ticket gives, or else those of the orders whose item it names."""
-    ticket, orders = _words(sent), _orders(sent)
-    if named := dict.fromkeys(_ORDER.findall(ticket)):
-        by_end = {re.split(r"\W", id_)[-1]: id_ for id_ in orders} | {o.lower(): o for o in orders}
-        return [by_end.get(id_, id_) for id_ in named]
-    words = set(re.findall(r"[\w/-]{3,}", ticket))
-    return [
-        id_
-        for id_, line in orders.items()
-        if words & set(re.findall(r"[\w/-]+", line.lower().rpartition(",")[0])[1:])
-    ]
+    """The ids in the latest message that has any, or else the orders whose item it names."""
+    orders = _orders(sent)
+    ids = {id_.lower(): id_ for id_ in orders}
+    for message in reversed(_messages(sent)):
+        if named := dict.fromkeys(_ORDER.findall(message)):
+            return [ids.get(id_, id_) for id_ in named]
+        words = set(re.findall(r"[\w/-]{3,}", message))
+        if described := [
+            id_
+            for id_, line in orders.items()
+            if words & set(re.findall(r"[\w/-]+", line.lower().rpartition(",")[0])[1:])
+        ]:
+            return described
+    return []
+
+
+def _sum_meant(sent: Sent) -> float | None:
+    """The one sum in the latest message that has any. An answer may be a bare figure."""
+    for message in reversed(_messages(sent)):
+        bare = [message] if as_dollars(message) and message not in _orders(sent) else []
+        if written := sums_in(message) or bare or re.findall(r"(?<=refund )\d+\.\d\d\b", message):
+            amount, *others = set(map(as_dollars, written))
+            return float(amount) if amount and not others else None
+    return None
 
 
 def _read_claim(sent: Sent) -> dict[str, Any]:
-    ticket, orders = _words(sent), _order_meant(sent)
-    kind = next((kind for kind, cue in _KINDS.items() if re.search(cue, ticket)), "other")
-    amounts = list(dict.fromkeys(_AMOUNT.findall(ticket)))
-    no_sum = not amounts and re.search(r"\b(?:of|refund) \d|dollar|euro|pound|%|half", ticket)
-    if _SERIOUS.search(ticket) or len(amounts) > 1 or len(orders) > 1 or no_sum:
-        return {"kind": "other"}
-    return {"kind": kind, "amount": next(iter(amounts), None), "order": next(iter(orders), None)}
+    words, orders = _words(sent), _order_meant(sent)
+    kind = next((kind for kind, cue in _KINDS.items() if re.search(cue, words)), "other")
+    serious = bool(_SERIOUS.search(words))
+    return {
+        "kind": "other" if serious else kind,
+        "order": orders[0] if len(orders) == 1 else None,
+        "amount": _sum_meant(sent),
+        "wants_all": any(map(_ALL.search, _messages(sent))),
+        "urgent": bool(re.search(r"(?<!not )\burgent", words)),
+        "needs_person": serious or (kind == "refund" and bool(_FURTHER.search(words))),
+    }
 
 
 def _shipping(sent: Sent) -> dict[str, Any]:
@@ -87,18 +112,26 @@ def _shipping(sent: Sent) -> dict[str, Any]:
 
 
 def _general(sent: Sent) -> dict[str, Any]:
-    ticket = _words(sent)
-    answer = next((text for cue, text in _ANSWERS.items() if re.search(cue, ticket)), None)
-    return _reply(None if _SERIOUS.search(ticket) or len(ticket) > 120 else answer)
+    latest = _messages(sent)[-1]
+    answer = next((text for cue, text in _ANSWERS.items() if re.search(cue, latest)), None)
+    if _SERIOUS.search(_words(sent)):
+        return _reply(None)
+    if not answer and _topic(sent, _DESKS) != "general":
+        return _reply("", "wrong_desk")
+    return _reply(answer if len(latest) <= 120 else None)
+
+
+def _topic(sent: Sent, labels: list[Any]) -> Any:
+    if "billing" in labels and re.search(_REFUND, _words(sent)):
+        return "billing"
+    return label(_words(sent), labels)
 
 
 def _classify(sent: Sent) -> dict[str, Any]:
     """Example 04 wants a label alone, and gets one of its own. Example 09 also wants a reply."""
     properties = (sent.schema or {}).get("properties", {}).items()
-    labels = {name: label(_words(sent), f["enum"]) for name, f in properties if "enum" in f}
-    if re.search(_REFUND, _words(sent)):
-        labels = {name: "billing" for name, f in properties if "billing" in f.get("enum", [])}
-    routed = set(labels.values()) & {"billing", "shipping", "tech"}
+    labels = {name: _topic(sent, f["enum"]) for name, f in properties if "enum" in f}
+    routed = any(topic in _DESKS[:-1] for topic in labels.values())
     return labels | (_reply("") if routed else _general(sent))
 
 

@@ -68,7 +68,7 @@ def _quote(ticket: str) -> str:
 def _answer(ticket: str, topic: str | None = None) -> str:
     topic = topic or label(ticket, [*_CUES, "general"])
     step = remedy(ticket) if topic == "tech" else _NEXT_STEP.get(topic)
-    return f"{_quote(ticket)} {step or 'Is this about a bill, a delivery or a fault?'}"
+    return f"{_quote(ticket)} {step or 'Our help pages cover bills, deliveries and faults.'}"
 
 
 def _summarize(sent: Sent) -> str:

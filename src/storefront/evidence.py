@@ -1,0 +1,117 @@
+"""Whether the customer really gave the order and the sum that a model has read.
+
+The model chooses, and these patterns can only refuse its choice. What they do not recognise is
+asked for, in a form that they do, so a wording that they miss costs a question and never a sum.
+"""
+
+import re
+from collections import Counter
+from decimal import Decimal
+
+from storefront.records import Order
+from storefront.replies import Claim
+from storefront.shop import RECENT
+from tutorial_kit.dollars import as_dollars, sums_in
+
+_FIGURE = re.compile(r"(?<![\w.,#/-])\d++(?:[.,]\d++)*+(?![\w/-]| ?%)")
+_ALL_IN_A_TICKET = re.compile(
+    r"\b(?:(?:full|complete|total) (?:refund|reimbursement|amount|price)|in full|all of it"
+    r"|(?:whole|entire) (?:order|amount|sum|price|purchase|thing)|all (?:of )?(?:my|the) money"
+    r"|refund (?:me )?(?:everything|it all)|(?:everything|it all) (?:back|refunded))\b"
+)
+_ALL_IN_AN_ANSWER = re.compile(r"\b(?:all|everything|full|whole|entire)\b")
+_NUMBER = re.compile(r"(?<![\w/-])(?=[\w/-]{0,40}\d)[\w/-]{3,}+")
+_AFTER_ORDER = re.compile(rf"\border(?: number| no\.?| id)?:? ?#?({_NUMBER.pattern})")
+
+
+def orders_named(text: str, orders: list[Order]) -> list[Order]:
+    """The orders whose ids stand whole in the text: 8117 is not in 81170, nor in $8117."""
+    text = _without_sums(_plain(text))
+    return [o for o in orders if re.search(rf"(?<!\w){re.escape(o.id.lower())}(?!\w)", text)]
+
+
+def order_given(claim: Claim, messages: list[str], orders: list[Order]) -> Order | None:
+    """The model's order if the customer pointed to it. Their only order needs no naming."""
+    chosen = orders_named(claim.order or "", orders) if len(orders) > 1 else orders
+    if len(chosen) != 1:
+        return None
+    for message in reversed(messages):  # a later message may correct an earlier one
+        if named := orders_named(message, orders):
+            return chosen[0] if chosen[0] in named else None
+        if _names_another_order(message, claim, orders):
+            return None
+        if described := _orders_described(message, orders):
+            return chosen[0] if chosen[0] in described else None
+    return chosen[0] if len(orders) == 1 else None
+
+
+def sum_given(claim: Claim, messages: list[str], orders: list[Order]) -> Decimal | None:
+    """The model's sum if the customer wrote it. In an answer to us, a bare figure will do."""
+    if not claim.amount:
+        return None
+    ticket, *answers = map(_plain, messages)
+    written = sums_in(ticket) + [f for f in _figures(ticket) if re.search(r"\.\d\d$", f)]
+    for answer in answers:
+        written += sums_in(answer) + _figures(answer)
+    ids = {order.id for order in orders}
+    amount = Decimal(str(claim.amount))
+    return amount if amount in [as_dollars(w) for w in written if w not in ids] else None
+
+
+def all_is_asked(claim: Claim, messages: list[str], order: Order) -> bool:
+    """Whether the model and the customer's words agree that the whole order is meant."""
+    ticket, *answers = map(_plain, messages)
+    if not claim.wants_all:
+        return False
+    if any(map(_ALL_IN_AN_ANSWER.search, answers)):
+        return True
+    other_sums = set(map(as_dollars, sums_in(ticket))) - {order.total, order.left}
+    return bool(_ALL_IN_A_TICKET.search(ticket)) and not other_sums
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.lower().split())
+
+
+def _without_sums(text: str) -> str:
+    pieces, start = [], 0
+    for written in sums_in(text):
+        found = text.index(written, start)
+        pieces.append(text[start:found])
+        start = found + len(written)
+    return " ".join([*pieces, text[start:]])
+
+
+def _figures(text: str) -> list[str]:
+    return _FIGURE.findall(_without_sums(text))
+
+
+def _names_another_order(message: str, claim: Claim, orders: list[Order]) -> bool:
+    """Whether a message that has none of these orders' ids has what looks like another's."""
+    text = _without_sums(_plain(message))
+    numbers = set(_NUMBER.findall(text))
+    shapes = {_shape(order.id.lower()) for order in orders}
+    return bool(
+        _AFTER_ORDER.search(text)
+        or numbers.intersection(_NUMBER.findall((claim.order or "").lower()))
+        or shapes.intersection(map(_shape, numbers))
+    )
+
+
+def _shape(number: str) -> str:
+    """The same for 8117 and 8492, but not for the year 2026."""
+    return number[:1] + re.sub(r"\d", "0", number[1:])
+
+
+def _orders_described(message: str, orders: list[Order]) -> list[Order]:
+    """Those named by a word, such as "dock", that is in no other order's item."""
+    if len(orders) >= RECENT:  # an older order, which was not looked up, may be a dock too
+        return []
+    counts = Counter(word for order in orders for word in _words(order.item))
+    telling = {word for word in _words(message) if counts[word] == 1}
+    return [order for order in orders if _words(order.item) & telling]
+
+
+def _words(text: str) -> set[str]:
+    """Shorter words, such as "for" and "pro", tell nothing."""
+    return {word.removesuffix("s") for word in re.findall(r"[^\W\d]{4,}", text.lower())}
