@@ -36,9 +36,8 @@ async def test_01_uses_three_channels_and_one_call(model):
 
 async def test_01_asks_for_a_summary_of_a_long_question(model):
     await chat("01").say("word " * 50 + "?")
-    assert (
-        model.requests[0].input["task"] == "Summarize the ticket in one sentence, then answer it."
-    )
+    task = "Summarize the ticket in one sentence. Answer the question."
+    assert model.requests[0].input["task"] == task
 
 
 @pytest.mark.parametrize(
@@ -54,6 +53,13 @@ async def test_02_calls_one_specialist_with_the_ticket(model, ticket, agent):
     run = await chat("02").say(ticket)
     assert [(call.agent, call.input) for call in model.requests] == [(agent, ticket)]
     assert run.said
+
+
+@pytest.mark.parametrize("name", ["01", "02", "04", "06"])
+@pytest.mark.parametrize("ticket", ["Hmm", "My invoice", "My parcel", "It crashes"])
+async def test_an_agent_that_will_get_no_answer_is_told_to_ask_nothing(model, name, ticket):
+    await chat(name).say(ticket)
+    assert "ask no questions" in model.requests[-1].instruction.lower()
 
 
 @pytest.mark.parametrize("name", ["01", "02", "04", "06", "09"])
@@ -139,7 +145,7 @@ async def test_05_child_branches_nested_and_alone(ticket, branch, eligible, reas
 
 
 GOOD_DRAFT = "Sorry about that. We will send the right item."
-BAD_DRAFT = "We have issued a refund of $999."
+BAD_DRAFT = "Sorry about that. " * 10
 
 
 @pytest.mark.parametrize("config", [None, STREAMING], ids=["whole", "streamed"])
@@ -149,24 +155,17 @@ async def test_06_redrafts_and_the_client_gets_only_the_reply(model, config):
     assert model.requests[1].input == {
         "ticket": AWKWARD,
         "draft": BAD_DRAFT,
-        "feedback": ['Do not speak of money. Leave out "refund".'],
+        "feedback": ["Use at most 160 characters. This draft has 180."],
     }
     assert (run.nodes[-1], run.said) == ("finalize", [GOOD_DRAFT])
 
 
 @pytest.mark.parametrize(
-    ("draft", "passes"),
-    [
-        ("We apologize for the mix-up with your order.\n\n1. Pack it up\n2. Post it", True),
-        ("**Thank you** for writing. Could you send a photo of the charger? Feel free.", True),
-        ("Hi,\n\nI'm so sorry! A replacement ships in 2-3 days.\n\nBest regards,\nSupport", True),
-        ("We will **refund** you.", False),
-        ("Here is €5 for your trouble.", False),
-        ("word " * 201, False),
-    ],
+    ("draft", "faults"),
+    [("x" * 160, 0), ("x" * 161, 1), ("Dear [Name], sorry.", 1), ("[" * 161, 2), ("No refund.", 0)],
 )
-def test_06_passes_ordinary_prose(draft, passes):
-    assert (script("06").judge(draft) == []) is passes
+def test_06_judges_form_and_not_meaning(draft, faults):
+    assert len(script("06").judge(draft)) == faults
 
 
 async def test_06_escalates_after_three_and_the_next_ticket_gets_three_more(model):
@@ -181,7 +180,7 @@ async def test_08_knows_what_was_tried_and_repeats_no_call(model):
     model.replies["diagnose"] = ["Step one.", "Step two."]
     session = chat("08", sessions=SqliteSessionService("s.db"))
     run = await session.say("My app keeps crashing when I upload photos")
-    assert (await session.say("Hello?")).said[0].startswith("Still waiting")
+    assert run.pause.answered_by == "user"
     run = await session.answer(run, solved=False, details="Error 12")
     assert (run.pause.message.startswith("Step two.\n\nDid that work?"), run.said) == (True, [])
     assert model.requests[1].input["tried"] == ["Step one. Result: Error 12"]

@@ -23,6 +23,9 @@ from harness import Chat, at_terminal, edited, find, play, python, restore, scri
         ("Refund $20 if it is late", "Refund $20.00?"),
         ("Refund $20?", "Refund $20.00?"),
         ("Refund $5k", "How much"),
+        ("Refund $5 million", "How much"),
+        ("Refund -$50", "How much"),
+        ("Refund $20 CAD", "How much"),
         ("I don't want a refund of $20", "Refund $20.00?"),
         ("Charged $30, so refund 30 dollars on order 8492", "Refund $30.00?"),
         ("Refund order 8492 USD20", "Refund $20.00?"),
@@ -47,10 +50,8 @@ async def test_nothing_but_a_valid_first_answer_reaches_a_pause():
     session = Chat(script("07").app, sessions=SqliteSessionService("s.db"))
     first = await session.say("Please refund $150")
     again = await session.say("Please refund $150")
-    assert (again.pause, again.said) == (
-        None,
-        [f"Still waiting for an answer to this: {first.pause.message}"],
-    )
+    assert (first.pause.answered_by, again.pause) == ("manager", None)
+    assert "Refund $150.00?" in again.said[0]
     for wrong in ({"approved": None}, {"approved": "maybe"}, {"approved": True, "note": 5}):
         assert (await session.answer(first, **wrong)).said[0].startswith("That answer was not used")
     assert (await session.answer(first, approved=False, note=None)).said == [
@@ -114,7 +115,7 @@ def test_a_slower_branch_beside_the_pause_does_not_hide_it():
         "import asyncio\nasync def slow(): return await asyncio.sleep(0.3, Event(message='Hi'))\n"
     )
     mine = edited(
-        "07", ("outcomes: dict", f"{slow}outcomes: dict"), ("edges=[", "edges=[(START, slow), ")
+        "07", ("root_agent = ", f"{slow}root_agent = "), ("edges=[", "edges=[(START, slow), ")
     )
     assert "Refund of $150.00 approved." in play(mine, *paused(mine), "--approve").stdout
 
@@ -123,6 +124,35 @@ def test_a_slower_branch_beside_the_pause_does_not_hide_it():
 def test_runs_that_the_first_release_left_paused_finish(id_, amount):
     restore("07-format-1.sql", "07_hitl.db")
     assert f"Refund of ${amount}.00 approved." in play("07", "--resume", id_, "--approve").stdout
+
+
+@pytest.mark.parametrize(
+    ("id_", "flag", "ending"),
+    [
+        ("ae4728405f2b", "--approve", "Refund of $150.00 approved."),
+        ("086c46ec50c1", "--reject", "Refund of $20.00 rejected."),
+        ("e681a2c09e67", "--approve", "How much"),  # "$5 million", which was asked about as $5
+        ("aa92905e6a79", "--reject", "Refund of $300.00 approved."),  # killed after its approval
+    ],
+)
+def test_runs_that_the_second_release_left_unfinished_finish(id_, flag, ending):
+    restore("07-format-2.sql", "07_hitl.db")
+    result = play("07", "--resume", id_, flag)
+    assert (result.stdout.count(ending), result.stderr) == (1, "")
+
+
+def test_a_rejection_stands_when_the_limit_is_raised_during_the_pause():
+    generous = edited("07", ("Decimal(100)", "Decimal(1000)"))
+    assert "Refund of $150.00 rejected." in play(generous, *paused(), "--reject").stdout
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["--approve"], ["Refund $5", "--reject"], ["Refund $5", "--resume", "x", "--reject"]],
+)
+def test_a_command_that_mixes_starting_and_deciding_is_refused(arguments):
+    result = play("07", *arguments)
+    assert (result.returncode, result.stderr[:11]) == (1, "Give either")
 
 
 def test_it_asks_at_a_terminal_until_the_answer_is_clear():

@@ -32,7 +32,9 @@ def solved_screen(script: Path, exercise: Exercise) -> str:
 
 
 TECH_AGENT = """tech_agent = Agent(
-    name="tech_agent", model=MODEL, instruction="Suggest one step that may fix the fault."
+    name="tech_agent",
+    model=MODEL,
+    instruction=f"Suggest one step that may fix the customer's problem. {NO_QUESTIONS}",
 )
 &"""
 
@@ -44,7 +46,9 @@ FETCH_INVOICES = """async def fetch_invoices() -> Lookup:
 &"""
 
 SHIPPING_AGENT = """shipping_agent = Agent(
-    name="shipping_agent", model=MODEL, instruction="Answer briefly. Invent no dates."
+    name="shipping_agent",
+    model=MODEL,
+    instruction=f"Answer the shipping ticket from the facts that you are given. {NO_QUESTIONS}",
 )
 &"""
 
@@ -56,13 +60,12 @@ OFFER_REPAIR = """def offer_repair(node_input: Verdict) -> Verdict:
 
 &"""
 
-REPAIR_EDGES = """
-        &,
-        (check_age, offer_repair),
-    """
+SIGN_OFF = """    if not draft.endswith("The Shop"):
+        feedback.append("End with the words: The Shop")
+&"""
 
-NO_PHOTO = """    if "photo" in draft:
-        feedback.append("Do not ask for a photo.")
+UP_TO = """    if decision.up_to:
+        amount = min(amount, decision.up_to)
 &"""
 
 WRITE_NOTE = """def write_note(node_input: Problem) -> str:
@@ -90,16 +93,16 @@ EXERCISES = {
         {
             'state={"ticket": node_input': '&, "upset": "!!" in node_input',
             "node_input: Details, ticket: str": "&, upset: bool",
-            'next step."\n': '&    task += " Apologize first." if upset else ""\n',
+            "    # An agent sees": '    if upset:\n        task += " Apologize first."\n&',
         },
         ["My parcel is late!! Where is it?"],
         shows="Apologize first.)",
     ),
     "02": Exercise(
         {
-            "CUES = {\n": '&    "tech": {"broken", "crash", "error"},\n',
+            "KEYWORDS = {\n": '&    "tech": {"broken", "crash", "error"},\n',
             "general_agent = Agent(": TECH_AGENT,
-            "        (START, router_node),\n": '&        (router_node, {"tech": tech_agent}),\n',
+            '"shipping": shipping_agent,\n': '&                "tech": tech_agent,\n',
         },
         ["My charger is broken"],
         shows="tech_agent",
@@ -107,9 +110,8 @@ EXERCISES = {
     "03": Exercise(
         {
             "async def fetch_orders(": FETCH_INVOICES,
-            "    report = [": '    lookups.append(node_input["fetch_invoices"])\n&',
-            "edges=[": "&\n        (START, fetch_invoices, data_joiner),\n        ",
-            "process_results)]": "process_results),\n    ]",
+            '"fetch_account"]': '"fetch_account", "fetch_invoices"]',
+            "fetch_orders, fetch_account": "&, fetch_invoices",
         },
         ["Show my account"],
         shows="; no open invoices",
@@ -118,7 +120,9 @@ EXERCISES = {
         {
             'Literal["billing", ': '&"shipping", ',
             "general_agent = Agent(": SHIPPING_AGENT,
-            '    "tech": tech_agent,\n': '&    "shipping": shipping_agent,\n',
+            "for a product that does not work. ": '&"\n        "Say shipping for a delivery. ',
+            '"unsure": classifier_agent,': '"shipping": shipping_agent,\n                &',
+            "route_by_label,\n            {\n": '&                "shipping": shipping_agent,\n',
         },
         ["Has the courier been yet?"],
         shows="shipping_agent",
@@ -126,21 +130,21 @@ EXERCISES = {
     "05": Exercise(
         {
             "def no_order(": OFFER_REPAIR,
-            '(START, find_order, {"found": check_age, DEFAULT_ROUTE: no_order})': REPAIR_EDGES,
+            "DEFAULT_ROUTE: no_order}),\n": "&        (check_age, offer_repair),\n",
         },
         ["Can I return order 8117?"],
         shows="45 days old, but we can repair it.",
     ),
     "06": Exercise(
-        {"    return feedback\n": NO_PHOTO},
+        {"    return feedback\n": SIGN_OFF},
         ["My parcel arrived damaged."],
         shows="give_up",
     ),
     "07": Exercise(
         {
-            "from pydantic import BaseModel": "&, PositiveInt",
-            "    approved: bool\n": "&    up_to: PositiveInt | None = None\n",
-            '    route = "approved" if': "    amount = min(amount, decision.up_to or amount)\n&",
+            "from pydantic import BaseModel, Field": "&, PositiveInt",
+            'no rejects it.")\n': "&    up_to: PositiveInt | None = None\n",
+            '    route = "approved" if': UP_TO,
             '[{"approved": True': '&, "up_to": 120',
         },
         1,

@@ -13,7 +13,7 @@ from google.adk.workflow import DEFAULT_ROUTE, START
 
 from tutorial_kit import MODEL, launch, show, user_message
 
-CUES = {
+KEYWORDS = {
     "billing": {"bill", "billed", "charge", "charged", "invoice", "payment", "refund"},
     "shipping": {"delivery", "package", "parcel", "shipped", "shipping", "tracking"},
 }
@@ -22,33 +22,53 @@ CUES = {
 def router_node(node_input: str) -> Event:
     """`route` picks the edge; `output` is what the chosen node receives."""
     words = set(re.findall(r"\w+", node_input.lower()))  # whole words: a charger is not a charge
-    topic = next((name for name, cues in CUES.items() if words & cues), "unknown")
-    return Event(route=topic, output=node_input)
+    for topic, keywords in KEYWORDS.items():
+        if words & keywords:
+            return Event(route=topic, output=node_input)
+    return Event(route="unknown", output=node_input)
 
+
+# The customer's next message starts a new run, in which no agent remembers this one.
+NO_QUESTIONS = "This is your only reply, and you will not see an answer to it, so ask no questions."
 
 billing_agent = Agent(
     name="billing_agent",
     model=MODEL,
-    instruction="Answer this billing ticket briefly. You cannot pay or promise a refund.",
+    instruction=(
+        "You answer a shop's billing tickets, in a few sentences. "
+        f"You cannot pay a refund, so never promise one. {NO_QUESTIONS}"
+    ),
 )
 shipping_agent = Agent(
     name="shipping_agent",
     model=MODEL,
-    instruction="Answer this shipping ticket briefly. Do not invent dates or tracking numbers.",
+    instruction=(
+        "You answer a shop's shipping tickets, in a few sentences. "
+        f"You cannot see the order, so never give a date or a tracking number. {NO_QUESTIONS}"
+    ),
 )
 general_agent = Agent(
     name="general_agent",
     model=MODEL,
-    instruction="Answer this support ticket briefly. If it is unclear, ask one question.",
+    instruction=(
+        "You answer a shop's support tickets, in a few sentences. "
+        f"If a ticket is unclear, answer its most likely meaning. {NO_QUESTIONS}"
+    ),
 )
 
 root_agent = Workflow(
     name="routing_workflow",
     edges=[
         (START, router_node),
-        (router_node, {"billing": billing_agent, "shipping": shipping_agent}),
-        # Without DEFAULT_ROUTE an unmatched route ends the run, and nobody answers.
-        (router_node, {DEFAULT_ROUTE: general_agent}),
+        (
+            router_node,
+            {
+                "billing": billing_agent,
+                "shipping": shipping_agent,
+                # Any other route. Without this, such a run would end with no answer.
+                DEFAULT_ROUTE: general_agent,
+            },
+        ),
     ],
 )
 

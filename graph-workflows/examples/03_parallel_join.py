@@ -37,24 +37,29 @@ async def fetch_orders() -> Lookup:
 async def account_service(ctx: Context, node_input: str) -> str:
     if "outage" in node_input.lower():
         raise ConnectionError("the account service is down")
-    hangs = "flaky" in node_input.lower() and ctx.attempt_count == 1
-    await asyncio.sleep(60 if hangs else 1)
+    if "flaky" in node_input.lower() and ctx.attempt_count == 1:
+        await asyncio.sleep(60)  # the timeout cuts this short
+    await asyncio.sleep(1)
     return "account in good standing"
 
 
 @node(rerun_on_resume=True)  # ADK requires this of a node that calls ctx.run_node
 async def fetch_account(ctx: Context, node_input: str) -> Lookup:
+    """An edge cannot catch an error, so this node runs the service itself, inside a `try`."""
     try:
-        return Lookup(found=await ctx.run_node(account_service, node_input))
+        status = await ctx.run_node(account_service, node_input)
     except Exception:
         # Every attempt failed. Raising would cancel the other lookups, so report it as data.
         return Lookup(error="the account service did not answer")
+    return Lookup(found=status)
 
 
 def process_results(node_input: dict[str, Lookup]) -> Event:
-    """A join's output maps each predecessor's name to its output, in no fixed order."""
-    lookups = [node_input[name] for name in ("fetch_profile", "fetch_orders", "fetch_account")]
-    report = [lookup.found or f"not available: {lookup.error}" for lookup in lookups]
+    """A join's output is a dict, from the name of each node before it to that node's output."""
+    report = []
+    for name in ["fetch_profile", "fetch_orders", "fetch_account"]:  # the dict's own order varies
+        lookup = node_input[name]
+        report.append(lookup.found or f"not available: {lookup.error}")
     return Event(message="; ".join(report))
 
 
@@ -62,8 +67,12 @@ data_joiner = JoinNode(name="data_joiner")
 
 root_agent = Workflow(
     name="parallel_workflow",
-    # A tuple inside a chain is a fan-out. The join waits for every node that leads to it.
-    edges=[(START, (fetch_profile, fetch_orders, fetch_account), data_joiner, process_results)],
+    edges=[
+        # A tuple inside a chain is a fan-out: its nodes all start at once.
+        (START, (fetch_profile, fetch_orders, fetch_account), data_joiner),
+        # The join waits for every node that leads to it.
+        (data_joiner, process_results),
+    ],
 )
 
 

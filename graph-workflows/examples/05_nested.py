@@ -1,7 +1,7 @@
 """Nesting: a Workflow is a node, so a graph can be one step of a larger graph.
 
-Use it for a group of steps that you want to reuse or test alone. The child here checks
-whether an order is recent enough for a refund. It pays nothing.
+Use it for a group of steps that you want to reuse or test alone. The inner graph, or
+child, checks whether an order is recent enough for a refund. It pays nothing.
 
     python 05_nested.py "Can I return order 8492?"
     python 05_nested.py --child "Can I return order 8492?"
@@ -17,6 +17,7 @@ from pydantic import BaseModel
 from tutorial_kit import Sample, launch, show, user_message
 
 DAYS_SINCE_ORDER = {"8492": 3, "8117": 45}  # Alice's orders
+RETURN_DAYS = 30
 
 
 class Verdict(BaseModel):
@@ -25,15 +26,18 @@ class Verdict(BaseModel):
 
 
 def find_order(node_input: str) -> Event:
-    """The child's START passes on the previous node's output or, run alone, the user's text."""
-    named = [order for order in DAYS_SINCE_ORDER if order in re.findall(r"\w+", node_input)]
-    return Event(route="found", output=named[0]) if len(named) == 1 else Event(route="unclear")
+    """The child's first node gets what the parent passes in or, run alone, the user's message."""
+    words = re.findall(r"\w+", node_input)
+    named = [order for order in DAYS_SINCE_ORDER if order in words]
+    if len(named) != 1:
+        return Event(route="unclear")
+    return Event(route="found", output=named[0])
 
 
 def check_age(node_input: str) -> Verdict:
     """The output of the node that ends the child is the child's output."""
     days = DAYS_SINCE_ORDER[node_input]
-    return Verdict(eligible=days <= 30, reason=f"order {node_input} is {days} days old")
+    return Verdict(eligible=days <= RETURN_DAYS, reason=f"order {node_input} is {days} days old")
 
 
 def no_order() -> Verdict:
@@ -41,7 +45,11 @@ def no_order() -> Verdict:
 
 
 refund_check = Workflow(
-    name="refund_check", edges=[(START, find_order, {"found": check_age, DEFAULT_ROUTE: no_order})]
+    name="refund_check",
+    edges=[
+        (START, find_order),
+        (find_order, {"found": check_age, DEFAULT_ROUTE: no_order}),
+    ],
 )
 
 
@@ -55,7 +63,11 @@ def finalize(node_input: Verdict) -> Event:
     return Event(message=f"Your request {outcome}: {node_input.reason}.")
 
 
-root_agent = Workflow(name="nested_workflow", edges=[(START, prepare, refund_check, finalize)])
+root_agent = Workflow(
+    name="nested_workflow",
+    # The child stands in the chain like any other node.
+    edges=[(START, prepare, refund_check, finalize)],
+)
 
 
 async def main(ticket: str, *, child: bool = False) -> None:
@@ -67,5 +79,11 @@ async def main(ticket: str, *, child: bool = False) -> None:
 
 
 if __name__ == "__main__":
-    alone = Sample("Can I return order 8117?", child=True)
-    launch(main, samples=["Can I return order 8492?", "Can I return it?", alone])
+    launch(
+        main,
+        samples=[
+            "Can I return order 8492?",
+            "Can I return it?",
+            Sample("Can I return order 8117?", child=True),
+        ],
+    )

@@ -1,7 +1,10 @@
 """Human in the loop: a refund pauses until a manager answers, even from a new process.
 
-Use it when a person must decide. At a terminal the script asks you. Anywhere else it
-leaves the run paused in SQLite and prints the command that resumes it.
+Use it when a person must decide. A node asks a question, ADK stores it, and the run stops.
+Later, a message with the answer makes the run go on from that node.
+
+At a terminal the script asks you. Anywhere else it leaves the run paused in SQLite, and
+prints the command that resumes it.
 
     python 07_hitl.py 'Please refund $150'
     python 07_hitl.py --resume ID --approve --note "Checked the order"
@@ -11,7 +14,6 @@ import re
 import sys
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 
 from google.adk import Context, Event, Runner, Workflow
@@ -20,18 +22,26 @@ from google.adk.events import RequestInput
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.workflow import DEFAULT_ROUTE, START, node
 from google.genai import types
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from tutorial_kit import GuardPauses, Sample, ask, launch, own_command, quoted, show, user_message
+from tutorial_kit import (
+    GuardPauses,
+    Sample,
+    ask,
+    dollars_in,
+    launch,
+    own_command,
+    quoted,
+    show,
+    user_message,
+)
 
+USER = "alice"
 AUTO_LIMIT = Decimal(100)
-FIGURE = r"(?<![\d.,#])(\d{1,9}(?:,\d{3}){0,2}(?:\.\d\d?)?|\.\d\d?)(?![.,]?\d)"
-AMOUNT = rf"(?:\$|\busd) ?{FIGURE}\b|\b{FIGURE} ?(?:\$(?! ?\d)|(?:usd|(?:us )?dollars?|bucks)\b)"
-BARE_REQUEST = rf"(?:(?:please )?refund )?\${FIGURE}[.!]?"
 
 
 class Decision(BaseModel):
-    approved: bool
+    approved: bool = Field(description="Yes pays the refund, and no rejects it.")
     note: str | None = None
 
 
@@ -40,22 +50,34 @@ class Refund(BaseModel):
     note: str | None = None
 
 
-# When the answer arrives, ADK runs this function again from the top. Pay in a later node.
+def needs_manager(ticket: str, amount: Decimal) -> bool:
+    """A small, bare "Refund $45" needs none. More words could be a condition or a retraction."""
+    words = " ".join(ticket.lower().split())
+    is_bare = re.fullmatch(r"(please refund |refund )?\$\d*\.?\d+[.!]?", words)
+    return amount > AUTO_LIMIT or not is_bare
+
+
+# This node runs twice: once to ask, and again from the top when the answer arrives.
 @node(rerun_on_resume=True)
 def check_refund(ctx: Context, node_input: str) -> Event | RequestInput:
-    text = " ".join(node_input.lower().split())
-    amounts = {Decimal("".join(found).replace(",", "")) for found in re.findall(AMOUNT, text)}
-    if len(amounts) != 1 or not (amount := amounts.pop()):
+    amount = dollars_in(node_input)
+    if amount is None:
         return Event(route="unclear")
-    # Only a bare "Refund $45" needs no manager. More words could be a condition or a retraction.
-    if amount <= AUTO_LIMIT and re.fullmatch(BARE_REQUEST, text):
-        return Event(route="approved", output=Refund(amount=amount))
-    # This id is new for each run. An "approved" flag in state would approve later refunds too.
+
+    # The id is new for each run, so that one answer covers one refund.
     pause_id = f"approve-{ctx.invocation_id}"
-    if pause_id not in ctx.resume_inputs:
-        question = f"Refund ${amount:,.2f}? The customer wrote: {quoted(node_input)}"
-        question += "\n\nTo reject, say no to `approved`."
-        return RequestInput(interrupt_id=pause_id, message=question, response_schema=Decision)
+
+    if pause_id not in ctx.resume_inputs:  # the first time: there is no answer yet
+        if not needs_manager(node_input, amount):
+            return Event(route="approved", output=Refund(amount=amount))
+        return RequestInput(  # returning this pauses the run
+            interrupt_id=pause_id,
+            message=f"Refund ${amount:,.2f}? The customer wrote: {quoted(node_input)}",
+            response_schema=Decision,
+            payload={"answered_by": "manager"},  # so a "yes" from the customer does not count
+        )
+
+    # The second time: the manager has answered.
     decision = Decision.model_validate(ctx.resume_inputs[pause_id])
     route = "approved" if decision.approved else "rejected"
     return Event(route=route, output=Refund(amount=amount, note=decision.note))
@@ -74,19 +96,93 @@ def ask_customer() -> Event:
     return Event(message="How much should we refund? Please name one amount in dollars.")
 
 
-outcomes: dict[Any, Any] = {"approved": process_approved, "rejected": process_rejected}
 root_agent = Workflow(
-    name="hitl_workflow", edges=[(START, check_refund, {**outcomes, DEFAULT_ROUTE: ask_customer})]
+    name="hitl_workflow",
+    edges=[
+        (START, check_refund),
+        (
+            check_refund,
+            {
+                "approved": process_approved,
+                "rejected": process_rejected,
+                DEFAULT_ROUTE: ask_customer,
+            },
+        ),
+    ],
 )
+
 # Without the plugin, text sent during the pause would start a second refund.
 app = App(name="hitl", root_agent=root_agent, plugins=[GuardPauses()])
 
 
-def resume_message(pause_id: str, decision: Decision) -> types.Content:
-    """A pause is a function call, and only a function response with its id resumes the run."""
-    answer = decision.model_dump()
-    response = types.FunctionResponse(id=pause_id, name="adk_request_input", response=answer)
-    return types.Content(role="user", parts=[types.Part(function_response=response)])
+async def stored_events(runner: Runner, session_id: str) -> list[Event]:
+    sessions = runner.session_service
+    session = await sessions.get_session(app_name=app.name, user_id=USER, session_id=session_id)
+    return session.events if session else []
+
+
+def open_pause(events: list[Event]) -> str | None:
+    """The id of a pause that has no answer yet. It need not be in the last event."""
+    waiting: set[str | None] = set()
+    for event in events:
+        # ADK stores a pause as a long-running function call, and its answer as the response.
+        waiting.update(event.long_running_tool_ids or [])
+        for answer in event.get_function_responses():
+            waiting.discard(answer.id)
+    return waiting.pop() if waiting else None
+
+
+async def start(runner: Runner, ticket: str, db: Path) -> None:
+    """Run a ticket in a session of its own, until it ends or pauses."""
+    session_id = uuid4().hex[:12]
+    message = user_message(ticket)
+    async for event in runner.run_async(user_id=USER, session_id=session_id, new_message=message):
+        show(event)
+
+    events = await stored_events(runner, session_id)
+    if open_pause(events) is None:
+        return
+    answer = ask(events)  # None if nobody is at the terminal
+    if answer:
+        await decide(runner, session_id, Decision.model_validate(answer))
+    else:
+        print("Paused. To approve, run this. To reject, put --reject for --approve.")
+        print(own_command("--db", db.resolve(), "--resume", session_id, "--approve"))
+
+
+async def decide(runner: Runner, session_id: str, decision: Decision) -> None:
+    """Resume a paused run, with a message that holds the pause's id and the answer."""
+    pause_id = open_pause(await stored_events(runner, session_id))
+    if pause_id is None:
+        await finish(runner, session_id, decision)
+        return
+
+    answer = types.FunctionResponse(
+        id=pause_id, name="adk_request_input", response=decision.model_dump()
+    )
+    message = types.Content(role="user", parts=[types.Part(function_response=answer)])
+    async for event in runner.run_async(user_id=USER, session_id=session_id, new_message=message):
+        show(event)
+
+
+async def finish(runner: Runner, session_id: str, late_decision: Decision) -> None:
+    """An earlier answer stands, but a crash may have stopped its run. Take that run to its end."""
+    events = await stored_events(runner, session_id)
+    answered = [event for event in events if event.get_function_responses()]
+    if not answered:
+        sys.exit("Nothing is waiting under that id.")
+
+    # Given a run's id and no message, ADK skips the nodes whose results it has stored.
+    run_id = answered[0].invocation_id
+    async for event in runner.run_async(user_id=USER, session_id=session_id, invocation_id=run_id):
+        show(event)
+
+    [answer] = answered[0].get_function_responses()
+    first_decision = Decision.model_validate(answer.response)
+    outcome = "approved" if first_decision.approved else "rejected"
+    print(f"This refund was already {outcome}, and that stands.")
+    if first_decision.approved != late_decision.approved:
+        sys.exit(1)
 
 
 async def main(
@@ -98,39 +194,23 @@ async def main(
     reject: bool = False,
     note: str | None = None,
 ) -> None:
-    if bool(ticket) == bool(resume) or approve + reject != bool(resume):
-        sys.exit("Give either a ticket, or --resume ID with --approve or --reject.")
-    sessions, session_id = SqliteSessionService(str(db)), resume or uuid4().hex[:12]
+    sessions = SqliteSessionService(str(db))  # a file, so that a pause outlives this process
     runner = Runner(app=app, session_service=sessions, auto_create_session=True)
-
-    async def run(**start: Any) -> None:
-        async for event in runner.run_async(user_id="alice", session_id=session_id, **start):
-            show(event)
-
-    if ticket:
-        await run(new_message=user_message(ticket))
-    session = await sessions.get_session(app_name=app.name, user_id="alice", session_id=session_id)
-    events = session.events if session else []
-    # A pause is open until a response has its id. It need not be the last event.
-    answers = {r.id: r.response for event in events for r in event.get_function_responses()}
-    waiting = [i for event in events for i in event.long_running_tool_ids or () if i not in answers]
-
-    if waiting and (answer := {"approved": approve, "note": note} if resume else ask(events)):
-        await run(new_message=resume_message(waiting[0], Decision.model_validate(answer)))
-    elif waiting:
-        print("Paused. To approve, run this. To reject, put --reject for --approve.")
-        print(own_command("--db", db.resolve(), "--resume", session_id, "--approve"))
-    elif answers:
-        # The decision is stored, but a crash may have cut its run short. This finishes that run.
-        await run(invocation_id=events[0].invocation_id)
-        first = Decision.model_validate(answers.popitem()[1]).approved
-        print(f"This refund was already {'approved' if first else 'rejected'}, and that stands.")
-        sys.exit(first != approve)
-    elif resume:
-        sys.exit("Nothing is waiting under that id.")
+    if ticket and not (resume or approve or reject):
+        await start(runner, ticket, db)
+    elif resume and not ticket and approve != reject:
+        await decide(runner, resume, Decision(approved=approve, note=note))
+    else:
+        sys.exit("Give either a ticket, or --resume ID with --approve or --reject.")
 
 
 if __name__ == "__main__":
-    approved = Sample("I need a refund of $150.", answers=[{"approved": True}])
-    rejected = Sample("Refund $20. Never mind, I found it!", answers=[{"approved": False}])
-    launch(main, samples=["Please refund $45.", approved, rejected, "I want a refund!"])
+    launch(
+        main,
+        samples=[
+            "Please refund $45.",
+            Sample("I need a refund of $150.", answers=[{"approved": True}]),
+            Sample("Refund $20. Never mind, I found it!", answers=[{"approved": False}]),
+            "I want a refund!",
+        ],
+    )
