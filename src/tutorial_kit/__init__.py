@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .attachments import ReadAttachments as ReadAttachments
     from .catalog import SAMPLES as SAMPLES
     from .dollars import dollars_in as dollars_in
     from .drafts import HideDrafts as HideDrafts
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from .trace import show as show
 
 _HOMES = {
+    "attachments": ["ReadAttachments"],
     "catalog": ["SAMPLES"],
     "dollars": ["dollars_in"],
     "drafts": ["HideDrafts"],

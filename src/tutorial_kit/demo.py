@@ -8,6 +8,7 @@ from google.adk.apps import App
 from storefront.sample import sample_shop
 
 from . import catalog
+from .attachments import with_attachments
 from .model.chosen import choose_for_demo
 
 
@@ -22,8 +23,8 @@ def graph(name: str, user: str = "user") -> Workflow:
 
 
 def app(name: str, user: str = "user", app_name: str = "demo") -> App:
-    """The same graph with the script's plugins, which guard its pauses and hide its drafts."""
+    """The same graph with the script's plugins, and with one that reads attached text files."""
     workflow = graph(name, user)
     own: App | None = getattr(catalog.load(catalog.find(name)), "app", None)
     own = own or App(name=app_name, root_agent=workflow)
-    return own.model_copy(update={"name": app_name, "root_agent": workflow})
+    return with_attachments(own.model_copy(update={"name": app_name, "root_agent": workflow}))
