@@ -10,24 +10,32 @@ from .tickets import remedy, strings_in, ticket_in
 
 
 def _use_a_tool(sent: Sent) -> object:
-    """Call the one tool that the ticket's words point to, and then repeat what it said."""
-    if results := [r for p in sent.contents[-1].parts or [] if (r := p.function_response)]:
-        return _repeat(results[-1].response or {})
-    ticket = ticket_in(sent)
-    calls: dict[str, dict[str, str]] = {}  # the likeliest first
-    if number := re.search(r"\d+", ticket):
-        name = "cancel_order" if re.search(r"\bcancel", ticket, re.I) else "track_parcel"
-        calls[name] = {"number": number[0]}
-    calls |= {"search_help": {"question": ticket}, "list_orders": {}}
-    for name, arguments in calls.items():
-        if name in sent.tools:
-            return types.Part.from_function_call(name=name, args=arguments)
-    return "I have no tool for that."
+    """Call the tool that the ticket points to, once for each order, and repeat the results."""
+    parts = (part for content in sent.contents for part in content.parts or [])
+    results = [result.response or {} for part in parts if (result := part.function_response)]
+    calls = _calls_for(ticket_in(sent), sent)
+    if len(results) < len(calls):
+        return calls[len(results)]
+    return " ".join(map(_repeat, results)) or "I have no tool for that."
+
+
+def _calls_for(ticket: str, sent: Sent) -> list[types.Part]:
+    numbers = list(dict.fromkeys(re.findall(r"\d+", ticket)))[:5]
+    by_number = "cancel_order" if re.search(r"\bcancel", ticket, re.I) else "track_parcel"
+    choices: dict[str, list[dict[str, str]]] = {  # the likeliest first
+        by_number: [{"number": number} for number in numbers],
+        "search_help": [{"question": ticket}],
+        "list_orders": [{}],
+    }
+    for name, calls in choices.items():
+        if calls and name in sent.tools:
+            return [types.Part.from_function_call(name=name, args=args) for args in calls]
+    return []
 
 
 def _repeat(result: dict[str, object]) -> str:
     if "error" in result:
-        return f"That was not done. {result['error']}"
+        return str(result["error"])
     said = result.get("structuredContent", result)  # as an MCP server wraps it
     if isinstance(said, dict) and "result" not in said:
         return " ".join(f"Order {number}: {status}." for number, status in said.items())
