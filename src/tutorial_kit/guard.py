@@ -1,60 +1,188 @@
-"""A plugin that protects a session's open pauses."""
+"""A plugin that protects a session's open pauses, and lets a chat answer them."""
 
+from typing import Any
+
+from google.adk import Event, Workflow
 from google.adk.agents import InvocationContext
 from google.adk.plugins import BasePlugin
+from google.adk.sessions.base_session_service import GetSessionConfig
 from google.genai import types
 
-from .pauses import Answer, Pause, answer_message, fault_in, open_pauses
+from .aside import reply_aside
+from .pauses import (
+    NOTE,
+    USER,
+    WITHDRAWN,
+    Answer,
+    Pause,
+    answers_message,
+    fault_in,
+    note_on,
+    open_pauses,
+    unresumed,
+    withdrawal,
+)
+from .text import UserError, checked_text
+from .typed import is_withdrawal, is_yes_or_no, reminder, typed_answer
 
-_NOT_USED = "That answer was not used: "
-
-
-def _as_meant(answer: Answer, pause: Pause) -> Answer:
-    """A form sends null for a blank field, and `adk run` sends a typed "yes" as `result`."""
-    typed, required = str(answer.get("result")).strip().lower(), pause.schema.get("required", [])
-    fields = pause.schema.get("properties", {})
-    flags = [name for name in required if fields.get(name, {}).get("type") == "boolean"]
-    if len(answer) == len(flags) == 1 and typed in ("yes", "no") and "result" not in required:
-        return {flags[0]: typed == "yes"}
-    return {name: value for name, value in answer.items() if value is not None}
+_WITHDRAWN = "Your request is withdrawn. Send a new one whenever you like."
 
 
 class GuardPauses(BasePlugin):
     """Lets nothing but a valid first answer reach a session that is waiting for one.
 
     Left alone, ADK starts a second run when text arrives during a pause, and loses the pause for
-    good when an answer has the wrong type.
+    good when an answer has the wrong type. With this plugin, text during a pause does one of these:
+
+    - "withdraw" or "cancel" withdraws the request, whoever was asked.
+    - "yes", "no" or free text answers a pause that declares `answered_by: "user"`.
+    - Anything else is told who must answer, and how. The graph `meanwhile` replies to it first,
+      on a copy of the session, so that nothing in it can answer a pause or open another.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, meanwhile: Workflow | None = None) -> None:
         super().__init__(name="guard_pauses")
+        self.meanwhile = meanwhile
 
     async def on_user_message_callback(
         self, *, invocation_context: InvocationContext, user_message: types.Content
     ) -> types.Content | None:
         """ADK stores what this returns. A bad answer becomes text, which spoils nothing."""
-        answers = [p.function_response for p in user_message.parts or [] if p.function_response]
-        if not answers:
+        await _load_latest_run(invocation_context)
+        pauses = _Pauses(invocation_context)
+        parts = user_message.parts or []
+        if responses := [part.function_response for part in parts if part.function_response]:
+            return pauses.take_forms(responses) or types.UserContent("(An answer from a form.)")
+        if not pauses.waiting:
             return None
-        waiting = {pause.id: pause for pause in open_pauses(invocation_context.session.events)}
-        parts = []
-        for answer in answers:
-            if (pause := waiting.pop(answer.id or "", None)) is None:
-                return types.UserContent(f"{_NOT_USED}the first answer stands.")
-            filled = _as_meant(answer.response or {}, pause)
-            if fault := fault_in(filled, pause):
-                return types.UserContent(f"{_NOT_USED}{fault}.")
-            parts += answer_message(pause, filled).parts or []
-        return types.Content(role="user", parts=parts)
+        if any(part.text is None for part in parts):
+            pauses.keep_waiting("A message with an attachment cannot be read just now.")
+            return user_message
+        return pauses.take_text("".join(part.text or "" for part in parts)) or user_message
 
     async def before_run_callback(
         self, *, invocation_context: InvocationContext
     ) -> types.Content | None:
         """Content returned here ends the run before any node starts."""
-        events = invocation_context.session.events
+        context, events = invocation_context, invocation_context.session.events
+        own = (event for event in events if event.invocation_id == context.invocation_id)
+        note = _metadata(context).get(NOTE, {})
+        # Read from the session, so that a withdrawn run also stays ended if it is run again.
+        if "reply" not in note and any(note_on(event).get("ended") for event in own):
+            return types.ModelContent(_WITHDRAWN)
         if not events or events[-1].author != "user" or events[-1].get_function_responses():
             return None
-        parts = (events[-1].content and events[-1].content.parts) or []
-        lines = [part.text for part in parts if part.text and part.text.startswith(_NOT_USED)]
-        lines += [f"Still waiting for an answer to this: {p.message}" for p in open_pauses(events)]
-        return types.ModelContent("\n\n".join(lines)) if lines else None
+        lines = [note.get("reply")]
+        if note.get("question") and self.meanwhile:
+            lines += await reply_aside(self.meanwhile, context, without=self)
+        if waiting := open_pauses(events):
+            lines.append(reminder(waiting))
+        reply = "\n\n".join(line for line in lines if line)
+        return types.ModelContent(reply) if reply else None
+
+
+class _Pauses:
+    """What one message does to a session's pauses. A message that is returned resumes the graph."""
+
+    def __init__(self, context: InvocationContext) -> None:
+        self.context = context
+        self.all = unresumed(context.session.events)
+        self.waiting = {pause.id: pause for pause, held in self.all if held is None}
+
+    def take_text(self, text: str) -> types.Content | None:
+        if is_withdrawal(text):
+            return self.withdraw(self.all[-1][0].invocation_id)
+        own = [pause for pause in self.waiting.values() if pause.answered_by == USER]
+        if not own or (answer := typed_answer(text, own[0])) is None:
+            # A model that was sent a stray "yes" might reply that the matter is settled.
+            self.note(reply="", question=not is_yes_or_no(text))
+            return None
+        try:
+            checked_text(text, "it")
+        except UserError as error:
+            return self.refuse(str(error).rstrip("."))
+        if fault := fault_in(answer, own[0]):
+            return self.refuse(fault)
+        # Typed words do not name their question, so none takes effect until all are answered.
+        return self.answer({own[0].id: answer}, wait_for=own)
+
+    def take_forms(self, responses: list[types.FunctionResponse]) -> types.Content | None:
+        answers: dict[str, Answer] = {}
+        for response in responses:
+            pause, given = self.waiting.get(response.id or ""), response.response or {}
+            if pause is None or pause.id in answers:
+                return self.refuse("that question is closed, and the first answer stands")
+            # `adk run` sends whatever is typed at its prompt as `result`.
+            typed = given["result"] if given.keys() == {"result"} else None
+            if given == withdrawal(pause) or (isinstance(typed, str) and is_withdrawal(typed)):
+                return self.withdraw(pause.invocation_id)
+            if isinstance(typed, str):
+                given = typed_answer(typed, pause) or given
+            # A form sends null for a blank field.
+            answers[pause.id] = {name: value for name, value in given.items() if value is not None}
+            if fault := fault_in(answers[pause.id], pause):
+                return self.refuse(fault)
+        return self.answer(answers, wait_for=[])
+
+    def answer(self, new: dict[str, Answer], wait_for: list[Pause]) -> types.Content | None:
+        """Resume the graph, or hold the answers back until the rest of their turn has some."""
+        first = self.waiting[next(iter(new))]
+        run = [(p, held) for p, held in self.all if p.invocation_id == first.invocation_id]
+        answers = [(p, new.get(p.id, held)) for p, held in run]
+        given = [(pause, answer) for pause, answer in answers if answer is not None]
+        turns = {pause.turn for pause, _ in given}
+        if any(p.turn in turns or p in wait_for for p, answer in answers if answer is None):
+            about = f" for this: {first.message}" if first.answered_by == USER else "."
+            reply = f"Your answer is noted{about}\n\nNothing is done until all are answered."
+            self.note(reply=reply, held=new)
+            return None
+        self.context.invocation_id = first.invocation_id
+        return answers_message(given)
+
+    def withdraw(self, invocation_id: str) -> types.Content:
+        """Close the run's pauses. It goes on only from those that declare `if_withdrawn`."""
+        run = [pause for pause, _ in self.all if pause.invocation_id == invocation_id]
+        ends = {pause.turn for pause in run if pause.declared("if_withdrawn") is None}
+        tidying = [(p, p.declared("if_withdrawn")) for p in run if p.turn not in ends]
+        self.context.invocation_id = invocation_id
+        self.note(**{WITHDRAWN: True}, ended=not tidying)
+        return answers_message(tidying or [(pause, withdrawal(pause)) for pause in run])
+
+    def refuse(self, why: str) -> types.Content | None:
+        self.keep_waiting(f"That answer was not used: {why}.")
+        return None
+
+    def keep_waiting(self, reply: str) -> None:
+        self.note(reply=reply)
+
+    def note(self, **note: Any) -> None:
+        """ADK stores a run's `custom_metadata` with its message, where typed text cannot reach."""
+        if config := self.context.run_config:
+            metadata = _metadata(self.context) | {NOTE: note}
+            self.context.run_config = config.model_copy(update={"custom_metadata": metadata})
+
+
+def _metadata(context: InvocationContext) -> dict[str, Any]:
+    return (context.run_config and context.run_config.custom_metadata) or {}
+
+
+def _starts_a_run(event: Event) -> bool:
+    is_message = event.author == "user" and event.content is not None
+    return is_message and not event.get_function_responses() and not note_on(event)
+
+
+async def _load_latest_run(context: InvocationContext) -> None:
+    """A Runner that loads only the recent events could miss a pause, so load its run in full."""
+    session, config = context.session, context.run_config and context.run_config.get_session_config
+    wanted = max(len(session.events), 1)
+    while config and not any(map(_starts_a_run, session.events)):
+        wanted *= 2
+        longer = await context.session_service.get_session(
+            app_name=session.app_name,
+            user_id=session.user_id,
+            session_id=session.id,
+            config=GetSessionConfig(num_recent_events=wanted),
+        )
+        if not longer or len(longer.events) <= len(session.events):
+            return
+        session.events[:] = longer.events

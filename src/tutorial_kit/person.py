@@ -11,7 +11,7 @@ from typing import Any
 from google.adk import Event, Runner
 from google.genai import types
 
-from .pauses import Answer, Pause, answer_message, open_pauses
+from .pauses import Answer, Pause, answers_message, oldest_turn, open_pauses
 from .text import UserError, checked_text, printable
 
 # While a sample plays, its answers stand in for the terminal.
@@ -24,11 +24,18 @@ def user_message(text: str) -> types.Content:
 
 def ask(events: Iterable[Event]) -> Answer | None:
     """A person's answer to the oldest open pause. None if there is none, or nobody is there."""
-    scripted = sample_answers.get()
-    if not (pauses := open_pauses(events)) or not (scripted or _at_terminal()):
+    pauses = open_pauses(events)
+    return _ask(pauses[0], repeat=len(pauses) > 1) if pauses else None
+
+
+def _ask(pause: Pause, repeat: bool) -> Answer | None:
+    """The trace has shown the question. With several open, `repeat` says which one this is."""
+    if not (scripted := sample_answers.get()) and not _at_terminal():
         return None
+    if repeat:
+        print(f"asked   {printable(pause.message, 300)}")
     try:
-        answer = scripted.popleft() if scripted else _fill_in(pauses[0])
+        answer = scripted.popleft() if scripted else _fill_in(pause)
     except EOFError:
         print()
         return None
@@ -37,16 +44,19 @@ def ask(events: Iterable[Event]) -> Answer | None:
 
 
 async def answer_pause(runner: Runner, user_id: str, session_id: str) -> types.Content | None:
-    """The message that resumes the session, if it has an open pause and somebody answers."""
+    """The message that resumes the session, if it has open pauses and somebody answers them."""
     session = await runner.session_service.get_session(
         app_name=runner.app_name, user_id=user_id, session_id=session_id
     )
     if not session or not (pauses := open_pauses(session.events)):
         return None
-    if (answer := ask(session.events)) is None:
-        print("Paused, with nobody to answer. To answer, run the same command at a terminal.")
-        return None
-    return answer_message(pauses[0], answer)
+    answers = []
+    for pause in oldest_turn(pauses):
+        if (answer := _ask(pause, repeat=len(pauses) > 1)) is None:
+            print("Paused, with nobody to answer. To answer, run the same command at a terminal.")
+            return None
+        answers.append((pause, answer))
+    return answers_message(answers)
 
 
 def turns(given: Iterable[str], more: Callable[[], bool]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from google.adk.sessions import InMemorySessionService
 from google.genai import types
 
 from .events import text_in
-from .pauses import Answer, answer_message, open_pauses
+from .pauses import Answer, Pause, answers_message, oldest_turn, open_pauses
 
 
 class Conversation(NamedTuple):
@@ -21,6 +21,7 @@ class Conversation(NamedTuple):
 def converse(graph: App | Workflow, text: str, *answers: Answer | str) -> Conversation:
     """Send text to a new session, then each answer: a dict to the open pause, and text as chat.
 
+    When a model's reply has led to several pauses, give a dict for each: they are sent together.
     Give an App to run the graph with its plugins.
     """
     app = graph if isinstance(graph, App) else App(name="test", root_agent=graph)
@@ -39,9 +40,19 @@ async def _converse(app: App, text: str, answers: list[Answer | str]) -> Convers
             if not answers:
                 said = [text_in(e) for e in events if e.author != "user" and text_in(e)]
                 return Conversation(said, [pause.message for pause in pauses], events)
-            if isinstance(answer := answers.pop(0), str):
-                message = types.UserContent(answer)
-            elif pauses:
-                message = answer_message(pauses[0], answer)
-            else:
-                raise AssertionError(f"No pause is waiting for the answer {answer}")
+            message = _next_message(answers, pauses)
+
+
+def _next_message(answers: list[Answer | str], pauses: list[Pause]) -> types.Content:
+    """Take the next of `answers`, or as many as have to go together."""
+    if isinstance(text := answers[0], str):
+        del answers[0]
+        return types.UserContent(text)
+    if not pauses:
+        raise AssertionError(f"No pause is waiting for the answer {answers[0]}")
+    together = []
+    for pause in oldest_turn(pauses):
+        if not answers or isinstance(answer := answers.pop(0), str):
+            raise AssertionError(f"This pause of the same turn needs a dict too: {pause.message}")
+        together.append((pause, answer))
+    return answers_message(together)
