@@ -1,19 +1,26 @@
 """Each script in docs/features does what docs/features.md says, and has the trap that it names."""
 
+import asyncio
 import inspect
 import re
 
 import pytest
-from google.adk import Context, Workflow, workflow
+from google.adk import Agent, Context, Event, Runner, Workflow, workflow
 from google.adk.agents import RunConfig
+from google.adk.agents.config_agent_utils import from_config
 from google.adk.agents.invocation_context import LlmCallsLimitExceededError
+from google.adk.apps import App
 from google.adk.events import RequestInput
+from google.adk.runners import InMemoryRunner
 from google.genai import types
 from pydantic import ValidationError
 
 from exercises import edited
 from harness import ROOT, Chat
 from playback import screen
+from traps import ask, billing, graph, pay
+from traps import run as run_edges
+from tutorial_kit import MODEL, ScriptedModel
 
 FEATURES = ROOT / "docs" / "features"
 PAGE = ROOT / "docs" / "features.md"
@@ -48,6 +55,112 @@ def test_the_table_names_all_of_the_graph_api():
     api |= {*workflow.RetryConfig.model_fields, *inspect.signature(workflow.node).parameters}
     api |= set(inspect.signature(Context.run_node).parameters)
     assert api - named - {"self", "node_like"} == set()
+
+
+def test_the_page_names_all_that_an_agent_an_app_and_a_run_can_be_given():
+    named = set(re.findall(r"\w+", PAGE.read_text("utf-8")))
+    api = {*Agent.model_fields, *App.model_fields, *inspect.signature(Runner.run_async).parameters}
+    transfers = {"parent_agent", "disallow_transfer_to_parent", "disallow_transfer_to_peers"}
+    assert api - named - transfers - {"self", "plugins"} == set()
+
+
+async def test_what_a_node_can_ask_ctx():
+    seen = []
+
+    @workflow.node(retry_config=workflow.RetryConfig(initial_delay=0, jitter=0))
+    def look(ctx: Context):
+        if ctx.attempt_count == 1:
+            raise ConnectionError
+        seen.append(ctx)
+
+    talk = Chat(graph([("START", ask, look)]))
+    paused = await talk.say("Hello", state_delta={"plan": "pro"}, invocation_id="job")
+    await talk.answer(paused, approved=True)
+    [ctx] = seen
+    assert (ctx.state["plan"], ctx.user_content.parts[0].text) == ("pro", "Hello")
+    assert (ctx.user_id, ctx.session.id, ctx.invocation_id) == ("alice", "s", "job")
+    assert (ctx.node_path, ctx.run_id, ctx.attempt_count) == ("w@1/look@1", "1", 2)
+    assert (await talk.say("Hi", yield_user_message=True)).events[0].author == "user"
+
+
+async def test_state_scopes(model):
+    runner = InMemoryRunner(node=feature("state_scopes")["root_agent"])
+    counts = []
+    for user, session in [("ann", "1"), ("ann", "1"), ("ann", "2"), ("bob", "3")]:
+        events = await runner.run_debug("Hi", user_id=user, session_id=session, quiet=True)
+        counts.append(list(events[0].actions.state_delta.values()))
+    assert counts == [[1, 1, 1], [2, 2, 2], [1, 3, 3], [1, 1, 4]]
+    greeter = Agent(name="greeter", model=MODEL, instruction="Visit {user:visits}")
+    await run_edges([("START", feature("state_scopes")["count_visits"], greeter)])
+    assert model.requests[0].instruction == "Visit 1"
+
+
+async def test_memory_holds_only_what_a_node_saved_and_only_for_that_user():
+    async def recall(ctx: Context, node_input: str):
+        found = await ctx.search_memory("kettle")
+        if "remember" in node_input:
+            await ctx.add_session_to_memory()
+        return [memory.content.parts[0].text for memory in found.memories]
+
+    runner = InMemoryRunner(node=graph([("START", recall)]))
+    turns = [("ann", "a kettle"), ("ann", "remember my kettle"), ("ann", "hi"), ("bob", "hi")]
+    found = []
+    for number, (user, text) in enumerate(turns):
+        events = await runner.run_debug(text, user_id=user, session_id=f"s{number}", quiet=True)
+        found.append(events[-1].output)
+    assert found == [[], [], ["remember my kettle"], []]
+
+
+async def test_an_abort_cancels_the_node_and_raises_nothing():
+    stop, seen = asyncio.Event(), []
+
+    async def work(ctx: Context):
+        stop.set()
+        seen.append(ctx.is_aborted)
+        await asyncio.Event().wait()
+
+    stopped = await Chat(graph([("START", work, pay)])).say("Go", abort_signal=stop)
+    assert [event.error_code for event in stopped.events] == ["INVOCATION_ABORTED"]
+    assert seen == [True]
+
+
+async def test_a_graph_in_yaml(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(FEATURES)
+    file = FEATURES / "yaml_graph" / "root_agent.yaml"
+    talk = Chat(from_config(str(file)))
+    assert (await talk.say("Help!")).said == ["We have paged an engineer."]
+    assert (await talk.say("Hello")).said == ["Your ticket is in the queue."]
+    (copy := tmp_path / "yaml_graph" / file.name).parent.mkdir()
+    copy.write_text(file.read_text("utf-8").replace("urgent:", "yes:"), "utf-8")
+    assert True in [edge.route for edge in from_config(str(copy)).graph.edges]
+
+
+async def test_an_agents_retry_starts_afresh(model):
+    def look_up():
+        """Look it up."""
+        return "found"
+
+    model.replies["clerk"] = [ScriptedModel.call("look_up"), ConnectionError(), "Here."]
+    retry = workflow.RetryConfig(initial_delay=0, jitter=0)
+    clerk = Agent(name="clerk", model=MODEL, tools=[look_up], retry_config=retry)
+    assert (await run_edges([("START", billing, clerk)])).said == ["Here."]
+    assert (model.requests[-1].input, model.requests[-1].tool_results) == ("billing", {})
+
+
+async def test_a_reply_from_before_agent_callback_skips_the_agent(model):
+    def closed(callback_context):
+        return types.ModelContent("Closed.")
+
+    clerk = Agent(name="clerk", model=MODEL, before_agent_callback=closed)
+    assert (await run_edges([("START", clerk)])).said == ["Closed."]
+    assert model.requests == []
+
+
+async def test_the_route_1_takes_the_edge_true():
+    def one():
+        return Event(route=1)
+
+    assert (await run_edges([("START", one, {True: pay})])).output == "paid"
 
 
 async def test_state_schema():
@@ -206,7 +319,7 @@ async def test_edge_objects():
     as_text = chat("edge_objects", {"[2, 3]": '["2", "3"]'})
     assert (await as_text.say("Help!!")).nodes[-1] == "queue"
     with pytest.raises(ValidationError):
-        feature("edge_objects", {"@node\n": ""})
+        feature("edge_objects", {"@node\ndef rate": "def rate"})
 
 
 async def test_a_node_class_converts_nothing_without_a_schema():
@@ -231,6 +344,8 @@ async def test_wait_for_output():
 
 async def test_use_as_output():
     assert (await chat("use_as_output").say("hi")).output == "HI (from Alice)"
+    with pytest.raises(ValueError, match="non-numeric"):
+        await chat("use_as_output", {'"loud"': '"8492"'}).say("hi")
     own_too = {
         'run_id="loud")': '&\n    return "mine"',
         "-> None:\n    await": "-> str:\n    await",

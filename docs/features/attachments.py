@@ -10,15 +10,21 @@ from tutorial_kit import launch, show
 
 
 async def keep_files(ctx: Context, node_input: types.Content) -> list[str]:
-    files = [part for part in node_input.parts or [] if part.inline_data]
-    for number, file in enumerate(files):
-        await ctx.save_artifact(f"upload-{number}", file)  # our own name, not the sender's
-    return [f"upload-{number}" for number in range(len(files))]
+    names: list[str] = []
+    for part in node_input.parts or []:
+        if part.inline_data:
+            name = f"upload-{len(names)}"  # our own name, not the sender's
+            await ctx.save_artifact(name, part)
+            names.append(name)
+    return names
 
 
 async def measure(ctx: Context, node_input: list[str]) -> Event:
-    files = [await ctx.load_artifact(name) for name in node_input]
-    size = sum(len(f.inline_data.data or b"") for f in files if f and f.inline_data)
+    size = 0
+    for name in node_input:
+        file = await ctx.load_artifact(name)
+        if file and file.inline_data and file.inline_data.data:
+            size += len(file.inline_data.data)
     return Event(message=f"We kept {size} bytes.")
 
 

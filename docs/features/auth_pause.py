@@ -14,8 +14,10 @@ LOGIN = AuthConfig(auth_scheme=HTTPBearer(), credential_key="billing_api")
 @node(auth_config=LOGIN, rerun_on_resume=True)
 def call_api(ctx: Context) -> Event:
     credential = ctx.get_auth_response(LOGIN)
-    token = credential.http.credentials.token if credential and credential.http else None
-    return Event(message=f"Got a token of {len(token or '')} characters.")  # never output it
+    if not credential or not credential.http or not credential.http.credentials.token:
+        raise ValueError("The answer held no token.")
+    token = credential.http.credentials.token
+    return Event(message=f"Got a token of {len(token)} characters.")  # never output it
 
 
 root_agent = Workflow(name="billing", edges=[(START, call_api)])
@@ -25,9 +27,11 @@ async def main(text: str) -> None:
     sessions = InMemorySessionService()
     runner = Runner(node=root_agent, session_service=sessions, auto_create_session=True)
     run = runner.run_async(user_id="u", session_id="s", new_message=user_message(text))
-    [pause] = open_pauses(events := [event async for event in run])
+    events = [event async for event in run]
+    pause = open_pauses(events)[0]
     answer = answer_message(pause, {"result": "sample-token"})
-    events += [e async for e in runner.run_async(user_id="u", session_id="s", new_message=answer)]
+    run = runner.run_async(user_id="u", session_id="s", new_message=answer)
+    events += [event async for event in run]
     for event in events:
         show(event)
 

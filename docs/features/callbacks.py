@@ -1,7 +1,5 @@
 """A callback runs before or after an agent's model call, and can change or replace it."""
 
-import re
-
 from google.adk import Agent, Context, Workflow
 from google.adk.models.llm_request import LlmRequest
 from google.adk.runners import InMemoryRunner
@@ -10,12 +8,17 @@ from google.adk.workflow import START
 from tutorial_kit import MODEL, launch, show
 
 
+def without_addresses(text: str) -> str:
+    words = ["[e-mail]" if "@" in word else word for word in text.split()]
+    return " ".join(words)
+
+
 def mask(callback_context: Context, llm_request: LlmRequest) -> None:
     """Return None to go on with the call, or an LlmResponse to answer in the model's place."""
     for content in llm_request.contents:
         for part in content.parts or []:
             if part.text:
-                part.text = re.sub(r"\S+", lambda w: "[e-mail]" if "@" in w[0] else w[0], part.text)
+                part.text = without_addresses(part.text)
 
 
 writer = Agent(

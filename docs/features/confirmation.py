@@ -32,6 +32,6 @@ async def main(text: str) -> None:
 
 
 if __name__ == "__main__":
-    launch(
-        main, samples=[Sample("report.pdf", answers=[{"confirmed": ok}]) for ok in (False, True)]
-    )
+    no = Sample("report.pdf", answers=[{"confirmed": False}])
+    yes = Sample("report.pdf", answers=[{"confirmed": True}])
+    launch(main, samples=[no, yes])

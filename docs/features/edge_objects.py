@@ -2,7 +2,7 @@
 
 from google.adk import Context, Event, Workflow
 from google.adk.runners import InMemoryRunner
-from google.adk.workflow import DEFAULT_ROUTE, START, Edge, FunctionNode, node
+from google.adk.workflow import DEFAULT_ROUTE, START, Edge, node
 
 from tutorial_kit import launch, show
 
@@ -10,11 +10,20 @@ from tutorial_kit import launch, show
 @node
 def rate(ctx: Context, node_input: str) -> None:
     """Setting these on `ctx` is the same as returning them in an Event."""
-    ctx.route = ctx.output = ctx.state["urgency"] = min(node_input.count("!"), 3)
+    urgency = min(node_input.count("!"), 3)
+    ctx.route = urgency
+    ctx.output = urgency
 
 
-page = FunctionNode(name="page", func=lambda: Event(message="We have paged an engineer."))
-queue = FunctionNode(name="queue", func=lambda: Event(message="Your ticket is in the queue."))
+@node
+def page() -> Event:
+    return Event(message="We have paged an engineer.")
+
+
+@node
+def queue() -> Event:
+    return Event(message="Your ticket is in the queue.")
+
 
 root_agent = Workflow(
     name="urgency",

@@ -3,23 +3,28 @@
 import asyncio
 from collections.abc import AsyncIterator
 
-from google.adk import Context, Event, Workflow
+from google.adk import Event, Workflow
 from google.adk.runners import InMemoryRunner
 from google.adk.workflow import START, JoinNode, node
 
 from tutorial_kit import launch, show
 
 
-async def check_stock(ctx: Context, node_input: str) -> AsyncIterator[Event]:
+async def check_stock(node_input: str) -> AsyncIterator[Event]:
     yield Event(message=f"Looking for {node_input}", partial=True)
     await asyncio.sleep(0.02)
-    yield Event(output=f"in stock at {ctx.node and ctx.node.name}")
+    yield Event(output="in stock")
 
 
 # To use one function in several places, give each use a name.
-depots = tuple(node(check_stock, name=name) for name in ("north", "south", "west"))
+north = node(check_stock, name="north")
+south = node(check_stock, name="south")
+west = node(check_stock, name="west")
+
 root_agent = Workflow(
-    name="stock", max_concurrency=2, edges=[(START, depots, JoinNode(name="all_depots"))]
+    name="stock",
+    max_concurrency=2,
+    edges=[(START, (north, south, west), JoinNode(name="all_depots"))],
 )
 
 

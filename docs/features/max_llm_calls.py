@@ -19,12 +19,13 @@ root_agent = Workflow(name="endless", edges=[(START, drafter, never_satisfied, {
 
 
 async def main(text: str) -> None:
-    sessions, message = InMemorySessionService(), user_message(text)
+    sessions = InMemorySessionService()
     runner = Runner(node=root_agent, session_service=sessions, auto_create_session=True)
+    config = RunConfig(max_llm_calls=2)
+    message = user_message(text)
+    run = runner.run_async(user_id="u", session_id="s", new_message=message, run_config=config)
     try:
-        async for event in runner.run_async(
-            user_id="u", session_id="s", new_message=message, run_config=RunConfig(max_llm_calls=2)
-        ):
+        async for event in run:
             show(event)
     except LlmCallsLimitExceededError:
         print("Stopped at the limit.")

@@ -1,7 +1,5 @@
 """A run that failed can go on under its `invocation_id`, without repeating finished nodes."""
 
-from contextlib import suppress
-
 from google.adk import Runner, Workflow
 from google.adk.apps import App, ResumabilityConfig
 from google.adk.sessions import InMemorySessionService
@@ -30,12 +28,15 @@ app = App(
 
 async def main(text: str) -> None:
     runner = Runner(app=app, session_service=InMemorySessionService(), auto_create_session=True)
-    for message in (user_message(text), None):  # the second time, the id alone says what to do
-        with suppress(ConnectionError):
-            async for event in runner.run_async(
-                user_id="u", session_id="s", invocation_id="job-1", new_message=message
-            ):
-                show(event)
+    message = user_message(text)
+    run = runner.run_async(user_id="u", session_id="s", invocation_id="job", new_message=message)
+    try:
+        async for event in run:
+            show(event)
+    except ConnectionError:
+        # With no message, the id alone says which run to go on with.
+        async for event in runner.run_async(user_id="u", session_id="s", invocation_id="job"):
+            show(event)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,9 @@ from tutorial_kit import launch, show
 
 
 def add_item(node_input: str, basket: list[str] | None = None) -> Event:
-    basket = [*(basket or []), node_input]  # a rewound key is None
+    if basket is None:  # a rewound key is None too
+        basket = []
+    basket = [*basket, node_input]
     return Event(message=f"Basket: {', '.join(basket)}", state={"basket": basket})
 
 

@@ -7,6 +7,8 @@ from google.adk.workflow import START
 
 from tutorial_kit import launch, show
 
+ORDERS = {"8492": "shipped"}
+
 
 def arguments(node_input: str) -> dict[str, str]:
     return {"order_id": node_input.strip()}  # the keys are the tool's parameters
@@ -14,7 +16,7 @@ def arguments(node_input: str) -> dict[str, str]:
 
 def track(order_id: str) -> dict[str, str]:
     """Find where an order is."""
-    return {"status": {"8492": "shipped"}.get(order_id, "not known")}
+    return {"status": ORDERS.get(order_id, "not known")}
 
 
 def reply(node_input: dict[str, str]) -> Event:

@@ -22,8 +22,9 @@ root_agent = Workflow(name="report", timeout=0.2, edges=[(START, collect, render
 
 
 async def main(text: str) -> None:
-    sessions, message = InMemorySessionService(), user_message(text)
+    sessions = InMemorySessionService()
     runner = Runner(node=root_agent, session_service=sessions, auto_create_session=True)
+    message = user_message(text)
     try:
         async for event in runner.run_async(user_id="u", session_id="s", new_message=message):
             show(event)
