@@ -10,20 +10,29 @@ from collections import deque
 from collections.abc import Callable
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from google.adk import Agent
 from google.genai import types
 
 from tutorial_kit import catalog
-from tutorial_kit.model.exchange import Sent
+from tutorial_kit.model.exchange import ANSWER_TOOL, Sent
 from tutorial_kit.offline.model import answer
 
 KEY = "stand-in-key-0123456789"
 DROP = 0  # as a reply: close the connection half way through the body
 
+
+class Raw(NamedTuple):
+    """A reply that is sent as it is."""
+
+    status: int
+    body: dict[str, Any]
+    headers: dict[str, str] | None = None
+
+
 Request = dict[str, Any]
-Reply = list[dict[str, Any]] | int
+Reply = list[dict[str, Any]] | int | Raw
 
 
 @cache
@@ -37,18 +46,26 @@ def _agents() -> dict[str, str]:
 def by_rule(request: Request) -> Reply:
     instruction = request.get("systemInstruction", {"parts": [{"text": ""}]})["parts"][0]["text"]
     functions = [f for tool in request.get("tools", []) for f in tool["functionDeclarations"]]
+    tools = {f["name"]: f.get("parameters_json_schema", {}) for f in functions}
     sent = Sent(
         agent=next((name for start, name in _agents().items() if start in instruction), ""),
         instruction=instruction,
         contents=[types.Content.model_validate(content) for content in request["contents"]],
-        schema=request.get("generationConfig", {}).get("responseSchema"),
-        tools={f["name"]: f.get("parameters_json_schema", {}) for f in functions},
+        schema=request.get("generationConfig", {}).get("responseSchema", tools.get(ANSWER_TOOL)),
+        tools=tools,
     )
     return [answer(sent).model_dump(mode="json", by_alias=True, exclude_none=True)]
 
 
+def _refusal(request: Request) -> Raw | None:
+    """The client sends `extra="forbid"` under a name that the Gemini API does not know."""
+    if '"additional_properties"' not in json.dumps(request.get("generationConfig")):
+        return None
+    return Raw(400, {"error": {"code": 400, "message": 'Unknown name "additional_properties".'}})
+
+
 class StandIn(ThreadingHTTPServer):
-    """`respond` maps a request to the reply's parts, or to an HTTP status to fail with."""
+    """`respond` maps a request to the reply's parts, an HTTP status to fail with, or `Raw`."""
 
     daemon_threads = True
     request_queue_size = 1024
@@ -112,21 +129,29 @@ class Handler(BaseHTTPRequestHandler):
             server.paths.append(self.path)
             server.bytes += len(raw)
             details = server.over_quota()
-        reply = 429 if details else server.respond(request)
+        reply = 429 if details else _refusal(request) or server.respond(request)
         time.sleep(max(0, due - time.perf_counter()))
+        if isinstance(reply, Raw):
+            return self._send(reply.status, reply.body, reply.headers)
         if isinstance(reply, int):
             message = f"Failed for API key {self.headers['x-goog-api-key']}"
             error = {"code": reply, "message": message, "details": details or []}
-            return self._send(reply or 200, json.dumps({"error": error}), whole=reply != DROP)
+            return self._send(reply or 200, {"error": error}, whole=reply != DROP)
         candidate = {"content": {"role": "model", "parts": reply}, "finishReason": server.finish}
         usage = {"promptTokenCount": 40, "candidatesTokenCount": 2, "totalTokenCount": 42}
         body = {"candidates": [candidate], "usageMetadata": usage, "modelVersion": "stand-in"}
-        text = json.dumps(body)
-        self._send(200, f"data: {text}\r\n\r\n" if "streamGenerate" in self.path else text)
+        self._send(200, body)
 
-    def _send(self, status: int, body: str, whole: bool = True) -> None:
-        data, self.close_connection = body.encode(), not whole
+    def _send(
+        self, status: int, body: object, headers: dict[str, str] | None = None, whole: bool = True
+    ) -> None:
+        text = json.dumps(body)
+        if status == 200 and "streamGenerate" in self.path:
+            text = f"data: {text}\r\n\r\n"
+        data, self.close_connection = text.encode(), not whole
         self.send_response(status)
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()

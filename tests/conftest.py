@@ -12,6 +12,7 @@ import pytest  # noqa: E402
 from stand_in import StandIn  # noqa: E402
 from tutorial_kit import MODEL, ScriptedModel  # noqa: E402
 from tutorial_kit.model.adapters import connect  # noqa: E402
+from tutorial_kit.model.chosen import model_named  # noqa: E402
 from tutorial_kit.model.quota import Line  # noqa: E402
 
 
@@ -28,6 +29,7 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(MODEL, "model", "offline")
     monkeypatch.setattr(MODEL, "line", Line())
+    model_named.cache_clear()
 
 
 @pytest.fixture

@@ -73,9 +73,9 @@ def assert_short_failure(result, advice):
         (404, "no such model", 1),
         (503, "keeps failing", chosen.ATTEMPTS),
         (DROP, "cannot be reached", chosen.ATTEMPTS),
-        ([{"text": "not JSON"}], "schema", 1),
-        ([{"text": '{"topic": "weather"}'}], "schema", 1),
-        ([{"text": ""}], "no whole reply", 1),
+        ([{"text": "not JSON"}], "not JSON, as its schema", chosen.REPLIES),
+        ([{"text": '{"topic": "weather"}'}], "does not fit its schema", chosen.REPLIES),
+        ([{"text": ""}], "no usable reply", chosen.REPLIES),
     ],
 )
 def test_a_failing_model(live, reply, advice, calls):

@@ -3,6 +3,9 @@
 from google.adk import Event
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.plugins import BasePlugin
+from google.genai import types
+
+from .model.exchange import ANSWER_TOOL
 
 
 class HideDrafts(BasePlugin):
@@ -21,10 +24,31 @@ class HideDrafts(BasePlugin):
     ) -> Event | None:
         if not event.content or self.names.isdisjoint([event.author, event.node_info.name]):
             return None
-        kept = [part for part in event.content.parts or [] if not part.text]  # such as tool calls
+        parts = [] if event.partial else event.content.parts or []  # a call can be streamed too
+        kept = [_without_draft(part) for part in parts if not part.text]
         return event.model_copy(
             update={
                 "content": event.content.model_copy(update={"parts": kept}) if kept else None,
                 "node_info": event.node_info.model_copy(update={"message_as_output": None}),
             }
         )
+
+
+def _without_draft(part: types.Part) -> types.Part:
+    """An agent with tools and a schema, or with a task, hands in its reply as a tool call.
+
+    The call and its result are emptied and not removed, because ADK expects to find them in pairs.
+    """
+    call, result = part.function_call, part.function_response
+    if call and call.name in (ANSWER_TOOL, "finish_task"):
+        emptied = call.model_copy(update={"args": {}})
+        return part.model_copy(update={"function_call": emptied})
+    if result and result.name == ANSWER_TOOL and not _is_correction(result):
+        blank = result.model_copy(update={"response": {}})
+        return part.model_copy(update={"function_response": blank})
+    return part
+
+
+def _is_correction(result: types.FunctionResponse) -> bool:
+    """ADK's request to mend an answer, which the model must see. `MODEL` never needs one."""
+    return str((result.response or {}).get("error")).startswith("Validation Error")

@@ -8,11 +8,14 @@ from .text import UserError, printable, without_keys
 _KEY = "The model's server refused the credentials. Check the key or project in .env."
 _BY_STATUS = {
     401: _KEY,
-    403: _KEY,
+    402: "The account has no credit left. Check its billing.",
+    403: "The model's server refused access. Check the key or project, and the reason below.",
     404: "The server has no such model. Check ADK_MODEL; on Vertex AI try the location global.",
+    429: "The model's server refused the request as too much for the quota.",
 }
 _UNREACHABLE = "The model's server cannot be reached. Check the network and any base URL in .env."
 _SCHEMA = "Data broke its schema. If a model wrote it, try again or choose a stronger ADK_MODEL."
+_BAD_SCHEMA = "Gemini's client refuses an output_schema. For the cure: adk-graphs check FILE"
 _TOO_SLOW = "The model's server did not answer in time. Try again later."
 # Matched by class name, because the libraries are optional and slow to import.
 _BROKEN_CONNECTION = (
@@ -29,7 +32,8 @@ _BY_CLASS = {
     "DefaultCredentialsError": "Vertex AI needs a login: gcloud auth application-default login",
     "RefreshError": _KEY,
     "UnicodeDecodeError": "A file is not UTF-8 text. Save it as UTF-8.",
-    "NoReply": "The model gave no whole reply. Reword the text, or choose another ADK_MODEL.",
+    "Blocked": "A filter at the model's server stopped the call. Reword the text.",
+    "NoReply": "The model gave no usable reply. Reword the text, or choose another ADK_MODEL.",
     "ValidationError": _SCHEMA,
     "JSONDecodeError": _SCHEMA,
 }
@@ -80,9 +84,17 @@ def explain(error: BaseException) -> list[str]:
         return [printable(f"{error.filename}: {error.strerror}")]
     if invalid := re.search(r"Graph validation failed.*?(?= \[type=|$)", str(error), re.MULTILINE):
         return [printable(invalid[0], 400)]  # pydantic wraps it
-    said = getattr(error, "message", None) or error
-    detail = printable(without_keys(f"{type(error).__name__.lstrip('_')}: {said}"), 240)
+    kind = type(error).__name__.lstrip("_")
+    detail = f"{kind}: {server_said(error)}"
+    if not http_status(error):
+        detail = printable(detail, 240)
     return [advice, detail] if (advice := _advice(error)) else [detail]
+
+
+def server_said(error: BaseException) -> str:
+    """An error's own words, on one line. Gemini's are long, and the last of them say most."""
+    said = printable(without_keys(str(getattr(error, "message", None) or error)))
+    return said if len(said) <= 500 else f"{said[:250]} ... {said[-245:]}"
 
 
 def _advice(error: BaseException) -> str | None:
@@ -91,8 +103,8 @@ def _advice(error: BaseException) -> str | None:
             return f"The model's server keeps failing ({status}). Try again later."
         if status == 400 and "api key" in str(error).lower():
             return _KEY
-        return _BY_STATUS.get(
-            status, f"The server refused the request ({status}). Check ADK_MODEL."
-        )
+        return _BY_STATUS.get(status, f"The server refused the request ({status}), and says why.")
+    if getattr(error, "title", None) == "Schema":  # pydantic's error, for the client's own class
+        return _BAD_SCHEMA
     names = _class_names(error)
     return next((advice for name, advice in _BY_CLASS.items() if name in names), None)

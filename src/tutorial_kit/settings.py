@@ -8,6 +8,7 @@ from .text import UserError
 
 DEFAULT_MODEL = "gemini-3.5-flash-lite"
 OFFLINE = "offline"
+SCRIPTED = "scripted"
 OFFLINE_NOTICE = "Offline model: simple rules answer, not a language model. See .env.example."
 
 
@@ -22,11 +23,15 @@ def load_env() -> None:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def has_google_credentials() -> bool:
+def uses_vertex() -> bool:
     env = os.environ
     vertex = env.get("GOOGLE_GENAI_USE_ENTERPRISE", env.get("GOOGLE_GENAI_USE_VERTEXAI", ""))
-    key = env.get("GOOGLE_API_KEY") or env.get("GEMINI_API_KEY")
-    return bool(key) or vertex.lower() in ("1", "true")
+    return vertex.lower() in ("1", "true")
+
+
+def has_google_credentials() -> bool:
+    key = os.environ.get("GOOGLE_API_KEY") or os.environ.get("GEMINI_API_KEY")
+    return bool(key) or uses_vertex()
 
 
 def model_name(demo: bool = False) -> str:

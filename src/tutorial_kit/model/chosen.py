@@ -1,34 +1,33 @@
-"""`MODEL`: the model that every agent uses. It waits, retries, and passes on only whole replies."""
+"""`MODEL`: the model that every agent uses. It waits, retries, and passes on only usable replies."""
 
 import asyncio
 import random
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
+from functools import cache
 
-from google.adk.models import BaseLlm, LlmCapabilities
+from google.adk.models import BaseLlm, Gemini, LlmCapabilities
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
-from google.genai.types import BlockedReason, FinishReason
 from pydantic import Field
 
 from ..errors import http_status, is_passing
-from ..settings import load_env, model_name
+from ..settings import OFFLINE, load_env, model_name
 from ..text import UserError
 from .adapters import connect
-from .exchange import Sent
+from .exchange import ONE_PATH, Sent
 from .quota import Line, read_refusal
+from .refusals import refuse_schema
+from .replies import Flaw, flaw_in
 from .watching import ATTEMPTS_KEY, charge, on_request
 
-ATTEMPTS = 4
+ATTEMPTS = 4  # at reaching the server
 FIRST_RETRY_SECONDS = 0.5
-_FILTERS = {
-    *BlockedReason,
-    *("RECITATION", "SPII", "IMAGE_PROHIBITED_CONTENT"),
-} - {"OTHER"}
+REPLIES = 3  # that are asked for, before the model counts as having none to give
 
 
 class NoReply(Exception):
-    """The reply is empty, cut short or only thoughts. ADK itself would carry on with it."""
+    """The model gave no usable reply: each was empty, cut short, malformed or broke its schema."""
 
 
 class Blocked(NoReply):
@@ -43,61 +42,104 @@ class ChosenModel(BaseLlm):
 
     @property
     def adapter(self) -> BaseLlm:
-        return self.substitute or connect(self.model)
+        """Where `MODEL` is scripted or offline, so is every model from `model_named`."""
+        return MODEL.substitute or connect(OFFLINE if MODEL.model == OFFLINE else self.model)
 
     @property
     def capabilities(self) -> LlmCapabilities:
-        return self.adapter.capabilities
+        return ONE_PATH
 
     async def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
-        adapter, failures = self.adapter, 0
-        llm_request.model = adapter.model
+        """A flawed reply never becomes an event, so asking again repeats no tool."""
+        adapter, flaw = self.adapter, None
+        must_finish = stream and isinstance(adapter, Gemini)
         if show_request := on_request.get():
             show_request(Sent.of(llm_request))
+        for attempt in range(1, REPLIES + 1):
+            whole = []
+            async with aclosing(self._call(adapter, llm_request, stream, flaw)) as call:
+                async for response in call:
+                    if response.partial:
+                        yield response
+                    else:
+                        whole.append(response)
+            flaw = flaw_in(llm_request, whole, must_finish)
+            if flaw is None:
+                for response in whole:
+                    metadata = response.custom_metadata or {}
+                    response.custom_metadata = {**metadata, ATTEMPTS_KEY: attempt}
+                    yield response
+                return
+            if not flaw.may_pass:
+                raise (Blocked if flaw.blocked else NoReply)(flaw.reason)
+            if attempt == REPLIES:
+                raise NoReply(f"asked {REPLIES} times, and {flaw.reason}")
+
+    async def _call(
+        self, adapter: BaseLlm, request: LlmRequest, stream: bool, earlier: Flaw | None
+    ) -> AsyncGenerator[LlmResponse, None]:
+        """One reply, through any quota and outage: its pieces as they come, and then the whole."""
+        failures = 0
         while True:
-            sent_at, whole, seen = await self.line.turn(), [], []
+            sent_at, responses = await self.line.turn(), []
+            sent = self._copy_for(adapter, request, earlier)
             try:
-                async with aclosing(adapter.generate_content_async(llm_request, stream)) as call:
+                async with aclosing(adapter.generate_content_async(sent, stream)) as call:
                     async for response in call:
                         response.model_version = response.model_version or adapter.model
-                        seen.append(response)
+                        responses.append(response)
                         if response.partial:
                             yield response
-                        else:
-                            whole.append(response)
                 break
             except Exception as error:
-                if self.substitute:  # a test's error is meant for the graph
+                if MODEL.substitute:  # a test's error is meant for the graph
+                    if earlier:
+                        error.add_note(f"MODEL was asking again, because {earlier.reason}.")
                     raise
-                if http_status(error) == 429:
-                    self.line.refused(read_refusal(error), sent_at)
+                if refusal := read_refusal(error):
+                    self.line.refused(refusal, sent_at)
                 elif is_passing(error) and (failures := failures + 1) < ATTEMPTS:
                     await asyncio.sleep(FIRST_RETRY_SECONDS * 2**failures * random.uniform(0.5, 1))
                 else:
+                    _blame_the_schema(adapter, request, error)
                     raise
             finally:
-                charge(seen)
+                charge(responses)
         self.line.served()
-        _check(whole, must_finish=stream and adapter.model.startswith("gemini"))
-        for response in whole:
-            response.custom_metadata = {**(response.custom_metadata or {}), ATTEMPTS_KEY: 1}
-            yield response
+        for response in responses:
+            if not response.partial:
+                yield response
+
+    def _copy_for(self, adapter: BaseLlm, request: LlmRequest, earlier: Flaw | None) -> LlmRequest:
+        """A fresh copy for each attempt, because adapters change the request that they get."""
+        # The offline and scripted models are told which model they stand in for.
+        stands_in = MODEL.substitute or adapter.model == OFFLINE
+        copy = request.model_copy(
+            update={
+                "model": self.model if stands_in else adapter.model,
+                "contents": list(request.contents),
+                "config": request.config.model_copy(),
+            }
+        )
+        if earlier:
+            hint = f"Your last reply could not be used, because {earlier.reason}. Reply again."
+            copy.append_instructions([hint])
+        return copy
 
 
-def _check(responses: list[LlmResponse], must_finish: bool) -> None:
-    """With `must_finish`, a stream that names no reason for ending was cut off."""
-    for response in responses:
-        reason = response.error_code or response.finish_reason or FinishReason.STOP
-        if reason not in (FinishReason.STOP, FinishReason.FINISH_REASON_UNSPECIFIED):
-            failure = Blocked if reason in _FILTERS else NoReply
-            raise failure(f"the reply ended with {getattr(reason, 'value', reason)}")
-    parts = [part for r in responses if r.content for part in r.content.parts or []]
-    if not any(p.function_call or (p.text and p.text.strip() and not p.thought) for p in parts):
-        raise NoReply("the reply is empty")
-    if must_finish and not any(response.finish_reason for response in responses):
-        raise NoReply("the stream stopped early")
+def _blame_the_schema(adapter: BaseLlm, request: LlmRequest, error: Exception) -> None:
+    """Neither Gemini's client nor its server says which field it refuses, or what to write."""
+    refused = http_status(error) == 400 or isinstance(error, TypeError | ValueError)
+    if refused and isinstance(adapter, Gemini):
+        refuse_schema(request)
+
+
+@cache
+def model_named(name: str) -> ChosenModel:
+    """Another model, for one agent. It behaves as `MODEL` does, and has a quota of its own."""
+    return ChosenModel(model=name)
 
 
 def choose_for_demo() -> str:

@@ -6,13 +6,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from google.adk.models import LlmCapabilities
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 from pydantic import TypeAdapter
-from pydantic_core import to_json
+from pydantic_core import to_json, to_jsonable_python
 
 Schema = dict[str, Any]
+
+# An agent with both tools and a schema gives its answer by calling this tool, which ADK adds.
+# ADK leaves it out for some models, such as Gemini on Vertex AI. Ours all declare that they need
+# it, so that a graph runs on the path that it was tested on.
+ANSWER_TOOL = "set_model_response"
+ONE_PATH = LlmCapabilities(output_schema_and_tools=False)
 
 
 @dataclass
@@ -28,7 +35,7 @@ class Sent:
     @classmethod
     def of(cls, request: LlmRequest) -> "Sent":
         config = request.config
-        wanted = config.response_schema or config.response_json_schema
+        wanted = output_schema(request) or config.response_json_schema
         return cls(
             agent=(config.labels or {}).get("adk_agent_name", ""),
             instruction=str(config.system_instruction or ""),
@@ -68,6 +75,12 @@ class Sent:
         return self.instruction + to_json(self.contents, exclude_none=True).decode()
 
 
+def output_schema(request: LlmRequest) -> Any:
+    """The agent's `output_schema`, on whichever path it is sent."""
+    tool = request.tools_dict.get(ANSWER_TOOL)
+    return request.config.response_schema or getattr(tool, "output_schema", None)
+
+
 def _json_schema(wanted: Any) -> Schema:
     if isinstance(wanted, types.Schema):
         return wanted.model_dump(mode="json", by_alias=True, exclude_none=True)
@@ -76,11 +89,22 @@ def _json_schema(wanted: Any) -> Schema:
     return TypeAdapter(wanted).json_schema()
 
 
-def as_part(reply: object) -> types.Part:
-    """Text stays text, and any other value becomes JSON."""
+def as_part(reply: object, sent: Sent) -> types.Part:
+    """Text stays text. Any other value is given as a model would give it: as JSON, or by a call."""
     if isinstance(reply, types.Part):
         return reply.model_copy(deep=True)
-    return types.Part(text=reply if isinstance(reply, str) else to_json(reply).decode())
+    if isinstance(reply, str):
+        return types.Part(text=reply)
+    if ANSWER_TOOL not in sent.tools:
+        return types.Part(text=to_json(reply).decode())
+    arguments = to_jsonable_python(reply)
+    parameters = list(sent.tools[ANSWER_TOOL].get("properties", {}))
+    own_fields = list((sent.schema or {}).get("properties", {}))
+    if parameters in (["items"], ["response"]) and parameters != own_fields:
+        arguments = {parameters[0]: arguments}  # ADK wraps what is not a pydantic model
+    elif not isinstance(arguments, dict):
+        return types.Part(text=to_json(reply).decode())
+    return types.Part.from_function_call(name=ANSWER_TOOL, args=arguments)
 
 
 def responses(part: types.Part, model: str, stream: bool) -> Iterator[LlmResponse]:

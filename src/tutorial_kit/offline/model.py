@@ -1,5 +1,6 @@
 """The offline model: a `BaseLlm` that answers from its request by rule. It reports no tokens."""
 
+import json
 from collections.abc import AsyncGenerator, Callable
 from importlib import import_module
 from pathlib import Path
@@ -9,7 +10,8 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 
-from ..model.exchange import Sent, as_part, responses
+from ..model.exchange import ONE_PATH, Sent, as_part, responses
+from ..model.refusals import rehearse
 from ..settings import OFFLINE
 from . import tickets
 from .schemas import fill
@@ -28,11 +30,12 @@ class OfflineModel(BaseLlm):
 
     @property
     def capabilities(self) -> LlmCapabilities:
-        return LlmCapabilities(output_schema_and_tools=True)
+        return ONE_PATH
 
     async def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
+        await rehearse(llm_request)
         for response in responses(answer(Sent.of(llm_request)), OFFLINE, stream):
             yield response
 
@@ -41,9 +44,10 @@ def answer(sent: Sent) -> types.Part:
     reply, text = RULES.get(sent.agent, _unknown)(sent), tickets.ticket_in(sent)
     if isinstance(reply, types.Part):
         return reply
-    if sent.schema is not None:
-        return as_part(fill(sent.schema, text, reply if isinstance(reply, dict) else {}))
-    return as_part(reply)
+    if sent.schema is None:
+        return as_part(reply, sent)
+    value = fill(sent.schema, text, reply if isinstance(reply, dict) else {})
+    return as_part(json.dumps(value) if isinstance(value, str) else value, sent)
 
 
 def _unknown(sent: Sent) -> object:

@@ -25,7 +25,7 @@ def fill(root: Schema, text: str, known: dict[str, Any]) -> Any:
             return value(root["$defs"][schema["$ref"].rsplit("/", 1)[1]], known)
         if "const" in schema or schema.get("nullable"):
             return schema.get("const")
-        if choices := schema.get("anyOf") or schema.get("oneOf"):
+        if choices := schema.get("anyOf") or schema.get("any_of") or schema.get("oneOf"):
             return None if {"type": "null"} in choices else value(choices[0], known)
         if labels := schema.get("enum"):
             return label(text, labels)
