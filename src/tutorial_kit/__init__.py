@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .model.chosen import MODEL as MODEL
     from .model.chosen import Blocked as Blocked
     from .model.chosen import NoReply as NoReply
+    from .model.chosen import model_named as model_named
     from .model.scripted import ScriptedModel as ScriptedModel
     from .model.watching import Cost as Cost
     from .pauses import answer_message as answer_message
@@ -36,7 +37,7 @@ _HOMES = {
     "drafts": ["HideDrafts"],
     "guard": ["GuardPauses"],
     "launching": ["Sample", "launch", "own_command"],
-    "model.chosen": ["MODEL", "Blocked", "NoReply"],
+    "model.chosen": ["MODEL", "Blocked", "NoReply", "model_named"],
     "model.scripted": ["ScriptedModel"],
     "model.watching": ["Cost"],
     "pauses": ["answer_message", "fault_in", "open_pauses", "withdrawn"],
