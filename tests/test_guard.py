@@ -245,9 +245,9 @@ async def test_a_failure_in_the_meantime_leaves_the_pause_answerable():
     meanwhile = Workflow(name="meanwhile", edges=[(START, Agent(name="guide", model=MODEL))])
     chat = Chat(asking(meanwhile=meanwhile, answered_by="user"))
     await chat.say("Go")
-    with ScriptedModel(replies={"guide": [ConnectionError("down")]}):
-        with pytest.raises(RuntimeError, match="down"):
-            await chat.say("Why?")
+    failing = ScriptedModel(replies={"guide": [ConnectionError("down")]})
+    with failing, pytest.raises(RuntimeError, match="down"):
+        await chat.say("Why?")
     assert (await chat.say("yes")).said[0].startswith("got")
 
 

@@ -17,8 +17,11 @@ def graph(name: str, user: str = "user") -> Workflow:
     """In the shop, `user` is Alice. The dev UI says "user", and `adk run` says "test_user"."""
     choose_for_demo()
     script = catalog.load(catalog.find(name))
-    build = getattr(script, "build_workflow", None)
-    workflow: Workflow = build(sample_shop(alice=user)) if build else script.root_agent
+    workflow: Workflow
+    if hasattr(script, "build_workflow"):
+        workflow = script.build_workflow(sample_shop(alice=user))
+    else:
+        workflow = script.app.root_agent if hasattr(script, "app") else script.root_agent
     return workflow
 
 

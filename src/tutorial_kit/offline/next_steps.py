@@ -49,7 +49,6 @@ def _advise(sent: Sent) -> str:
 RULES: dict[str, Callable[[Sent], object]] = {
     "order_assistant": _use_a_tool,
     "librarian": _use_a_tool,
-    "digester": lambda sent: f"Customers wrote: {'; '.join(strings_in(sent.input))}",
     "note_taker": lambda sent: f"Internal note. Fault reported: {ticket_in(sent)}",
     "adviser": _advise,
 }
