@@ -2,7 +2,9 @@
 
 A test's docstring is its entry: the symptom, then the cause and the fix. The page shows the code
 from `# Wrong` and from `# Right` up to the next assertion or `# The test`, and names the rules
-that the test does. After an upgrade, a failure means that ADK has changed.
+that the test does. A trap that a sentence or a lesson cures has `# The trap` and `# The cure`
+instead, and the page shows no code for it.
+After an upgrade, a failure means that ADK has changed.
 """
 
 import asyncio

@@ -15,7 +15,7 @@ from adk_graphs.reporting import report
 from snippets import fence
 
 TESTS = Path(__file__).resolve().parents[2] / "tests" / "pitfalls"
-SECTIONS = ("route", "shape", "data", "pause", "crash", "agent")
+SECTIONS = ("route", "shape", "data", "pause", "crash", "agent", "moving", "remote")
 FAULTY = """\
 from google.adk import Agent, Event, Workflow
 
@@ -51,16 +51,24 @@ def _traps(module: ast.Module, source: str) -> Iterator[Trap]:
             symptom, _, cause = (ast.get_docstring(test) or "").partition("\n\n")
             text = ast.get_source_segment(source, test) or ""
             shown = r"^    # (?:Wrong|Right)\n.*?(?=^    (?:assert |with pytest|# The test))"
-            wrong, right = re.findall(shown, text, re.MULTILINE | re.DOTALL)
-            code = "\n\n".join(textwrap.dedent(part).strip() for part in (wrong, right))
+            parts = re.findall(shown, text, re.MULTILINE | re.DOTALL)
+            code = "\n\n".join(textwrap.dedent(part).strip() for part in parts)
             yield Trap(symptom, cause, code, [rule for rule in RULES if f'"{rule}"' in text])
 
 
+def first_traps() -> dict[str, Trap]:
+    """Each rule, with the first trap that it finds."""
+    first: dict[str, Trap] = {}
+    for name in SECTIONS:
+        for trap in _section(name)[1]:
+            for rule in trap.rules:
+                first.setdefault(rule, trap)
+    return first
+
+
 def rule_table() -> None:
-    traps = [trap for name in SECTIONS for trap in _section(name)[1]]
-    first = {rule: next(trap for trap in traps if rule in trap.rules) for rule in RULES}
     print("| Rule | Finds |\n|---|---|")
-    for rule, trap in sorted(first.items(), key=lambda pair: traps.index(pair[1])):
+    for rule, trap in first_traps().items():
         print(f"| [`{rule}`]({trap.anchor}) | {RULES[rule].__doc__} |")
 
 
@@ -68,9 +76,11 @@ def entries() -> None:
     for title, traps in map(_section, SECTIONS):
         print(f"\n## {title}")
         for trap in traps:
-            print(f"\n### {trap.symptom}\n\n{trap.cause}\n\n```python\n{trap.code}\n```")
+            print(f"\n### {trap.symptom}\n\n{trap.cause}")
             if trap.rules:
-                print(f"\nFound by {' and '.join(f'`{rule}`' for rule in trap.rules)}.")
+                print(f"Found by {' and '.join(f'`{rule}`' for rule in trap.rules)}.")
+            if trap.code:
+                print(f"\n```python\n{trap.code}\n```")
 
 
 def faulty_file() -> None:

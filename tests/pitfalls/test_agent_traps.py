@@ -3,17 +3,18 @@
 from uuid import uuid4
 
 import pytest
-from google.adk import Agent, Event
+from google.adk import Agent, Context, Event
 from google.adk.apps import App
 from google.adk.models import Gemini
 from google.adk.models.llm_response import LlmResponse
-from google.adk.workflow import START
+from google.adk.tools import AgentTool, FunctionTool
+from google.adk.workflow import START, RetryConfig
 from google.genai import errors
 from google.genai.types import HttpRetryOptions
-from pydantic import BaseModel
+from pydantic import BaseModel, PositiveInt, ValidationError
 
 from harness import Chat
-from traps import chat, echo, graph, pay, run
+from traps import chat, echo, graph, pay, rules, run
 from tutorial_kit import MODEL, Blocked, HideDrafts, ScriptedModel
 
 
@@ -62,14 +63,137 @@ async def test_drafts_are_chat(model):
     drafter = Agent(name="drafter", model=MODEL)
     workflow = graph([(START, drafter, echo)])
 
-    # Wrong
+    # The trap
     app = App(name="shop", root_agent=workflow)
     assert (await Chat(app).say("go")).said == ["A rude draft."]
 
-    # Right
+    # The cure
     app = App(name="shop", root_agent=workflow, plugins=[HideDrafts(drafter)])
     assert (await Chat(app).say("go")).said == []
     assert (await Chat(app).say("go")).output == "A rude draft."
+
+
+async def test_follow_up(model):
+    """An agent forgets its own question, or takes "it" for the wrong order
+
+    Each message starts a new run, and an agent is sent only its input. `include_contents="default"`
+    adds the history, but sends the last message twice. Send the recent turns yourself, as in
+    [Hold a conversation](next-steps.md#hold-a-conversation). If "it" is still unclear, ask.
+    """
+    model.replies["seller"] = ["Which colour?", "Ordered."] * 2
+
+    def begin(node_input: str):
+        return node_input
+
+    async def sent_to(seller):
+        session = chat([(START, begin, seller)])
+        await session.say("A kettle")
+        await session.say("Red")
+        return [content.parts[0].text for content in model.requests[-1].contents]
+
+    # The trap
+    assert await sent_to(Agent(name="seller", model=MODEL)) == ["Red"]
+
+    # The cure
+    seller = Agent(name="seller", model=MODEL, include_contents="default")
+    assert await sent_to(seller) == ["A kettle", "Which colour?", "Red", "Red"]
+
+
+async def test_prose_for_a_schema():
+    """The error "Invalid JSON", from an agent with tools and a schema
+
+    The model answered in prose after its tool had acted, and ADK does not ask again. A retry starts
+    afresh, so use one only with tools that are safe to repeat. See also [Models](models.md).
+    """
+    replies = [ScriptedModel.call("find_name"), "It is Ann."] * 2 + [{"name": "Ann"}]
+    model = ScriptedModel(replies={"clerk": replies})
+
+    def find_name():
+        """Find the customer's name."""
+        return "Ann"
+
+    # Wrong
+    clerk = Agent(name="clerk", model=model, tools=[find_name], output_schema=Identity)
+    with pytest.raises(ValidationError, match="Invalid JSON"):
+        await run([(START, clerk)])
+
+    # Right
+    retry = RetryConfig(max_attempts=2, initial_delay=0, exceptions=[ValidationError])
+    clerk = Agent(
+        name="clerk", model=model, tools=[find_name], output_schema=Identity, retry_config=retry
+    )
+    assert (await run([(START, clerk, echo)])).output == {"name": "Ann"}
+
+
+async def test_run_node_in_a_tool(model):
+    """A tool's second call returns the first call's result
+
+    In a tool, each `ctx.run_node` gets the same run id, so ADK replays the stored output. Give each
+    call its own. An id of digits alone raises "must contain non-numeric characters".
+    """
+
+    def look_up(node_input: int):
+        return f"Order {node_input}"
+
+    tracking = graph([(START, look_up)], name="tracking")
+
+    async def results(track):
+        calls = [ScriptedModel.call("track", number=number) for number in (1, 2)]
+        model.replies["front"] = [*calls, "Done."]
+        events = (await run([(START, Agent(name="front", model=MODEL, tools=[track]))])).events
+        return [r.response["result"] for event in events for r in event.get_function_responses()]
+
+    # Wrong
+    async def track(ctx: Context, number: int):
+        return await ctx.run_node(tracking, number)
+
+    assert await results(track) == ["Order 1", "Order 1"]
+
+    # Right
+    async def track(ctx: Context, number: int):
+        return await ctx.run_node(tracking, number, run_id=f"call-{ctx.function_call_id}")
+
+    assert await results(track) == ["Order 1", "Order 2"]
+
+
+async def test_pause_in_an_agent_tool(model):
+    """A confirmation inside an `AgentTool` is never asked
+
+    An `AgentTool` cannot pause. The outer model is told of an error, and the graph goes on. A
+    single-turn sub-agent is called in the same way, and can pause.
+    """
+
+    def cancel():
+        """Cancel the order."""
+        return "cancelled"
+
+    tool = FunctionTool(cancel, require_confirmation=True)
+
+    def script():
+        model.replies["front"] = [ScriptedModel.call("clerk", request="Cancel it"), "Done."]
+        model.replies["clerk"] = [ScriptedModel.call("cancel")]
+
+    script()
+
+    # Wrong
+    clerk = Agent(name="clerk", model=MODEL, tools=[tool])
+    front = Agent(name="front", model=MODEL, tools=[AgentTool(clerk)])
+    # The test
+    done = await run([(START, front, pay)])
+    assert (done.pause, done.output) == (None, "paid")
+    assert rules([(START, front, pay)]) == {"trapped-in-agent-tool"}
+    script()
+
+    # Right
+    clerk = Agent(name="clerk", model=MODEL, tools=[tool], mode="single_turn")
+    front = Agent(name="front", model=MODEL, sub_agents=[clerk])
+    # The test
+    session = chat([(START, front, pay)])
+    paused = await session.say("go")
+    assert "pay" not in paused.nodes
+    model.replies["clerk"] = ["It is cancelled."]
+    assert (await session.answer(paused, confirmed=True)).output == "paid"
+    assert not rules([(START, front, pay)])
 
 
 async def test_task_agent_after_start(model, intake):
@@ -108,13 +232,13 @@ async def test_task_agent_retry(model, intake):
         await run([(START, pay, intake, find, {"retry": intake})])
         return "Not found" in model.requests[-1].everything
 
-    # Wrong
+    # The trap
     def find():
         return Event(route="retry", message="Not found")
 
     assert not await is_told(find)
 
-    # Right
+    # The cure
     def find():
         return Event(route="retry", output="Not found")
 
@@ -141,13 +265,42 @@ async def test_task_agent_remembers(model, intake):
 
     last_session_id = "s"
 
-    # Wrong
+    # The trap
     session_id = last_session_id
     assert await knows_jane(session_id)
 
-    # Right
+    # The cure
     session_id = str(uuid4())
     assert not await knows_jane(session_id)
+
+
+async def test_refused_schema(gemini, monkeypatch):
+    """The error "Extra inputs are not permitted", before Gemini is called
+
+    Gemini's client refuses some types in an `output_schema`, such as `PositiveInt`, `set` and
+    `Literal[1, 2]`. Use plain types, and check the values in the next node.
+    """
+    for key, value in gemini.env.items():
+        monkeypatch.setenv(key, value)
+
+    # The trap
+    class Strict(BaseModel):
+        count: PositiveInt
+
+    edges = [(START, Agent(name="counter", model=Gemini(), output_schema=Strict))]
+    with pytest.raises(ValidationError, match="Extra inputs are not permitted"):
+        await run(edges)
+    assert gemini.requests == []
+    assert rules(edges) == {"refused-schema"}
+
+    # The cure
+    class Plain(BaseModel):
+        count: int
+
+    edges = [(START, Agent(name="counter", model=Gemini(), output_schema=Plain))]
+    await run(edges)
+    assert len(gemini.requests) == 1
+    assert not rules(edges)
 
 
 async def test_no_retries(gemini, monkeypatch):

@@ -1,11 +1,13 @@
-"""Crashes and upgrades
+"""Crashes, upgrades and sessions
 
 Running again with the same `invocation_id` repeats only the unfinished nodes.
 """
 
 import asyncio
 
+import pytest
 from google.adk import Context, Event, Workflow
+from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.workflow import START
 
 from harness import Chat
@@ -50,11 +52,12 @@ async def test_crash_repeats_an_effect():
 async def test_progress_message():
     """A node that died is skipped
 
-    Its progress message counted as finishing. Send progress with `partial=True`.
+    Its progress message counted as finishing. Send [progress](features.md#progress) with
+    `partial=True`.
     """
     bank = Bank()
 
-    # Wrong
+    # The trap
     async def refund():
         yield Event(message="Working")
         yield await bank.send(150)
@@ -62,7 +65,7 @@ async def test_progress_message():
     assert (await after_a_crash([(START, refund)], bank.called)).output != "sent"
     bank = Bank()
 
-    # Right
+    # The cure
     async def refund():
         yield Event(message="Working", partial=True)
         yield await bank.send(150)
@@ -101,8 +104,7 @@ async def test_renamed_workflow():
     """After a deploy, a paused run starts over
 
     History is matched by the names of workflows and nodes. Renaming or removing a node before the
-    pause raises instead. Keep the names until paused runs finish, as [the desk](support-desk.md)
-    makes you.
+    pause raises instead. Keep the names until paused runs finish.
     """
     fetched = []
 
@@ -121,11 +123,47 @@ async def test_renamed_workflow():
         await new.answer(paused, approved=True)
         return len(fetched)
 
-    # Wrong
+    # The trap
     before = Workflow(name="refunds", edges=edges)
     after = Workflow(name="refunds_v2", edges=edges)
     assert await fetches(before, after) == 2
 
-    # Right
+    # The cure
     after = Workflow(name="refunds", description="Version 2", edges=edges)
     assert await fetches(before, after) == 1
+
+
+async def test_second_message():
+    """`StaleSessionError`: "The last_update_time provided in the session object is earlier"
+
+    A second message arrived during a run. In a SQL session the first run then fails, after its node
+    has acted. In-memory sessions hide this. Let one message run at a time in each session, as
+    [the service](service.md) does.
+    """
+    booked, begun, overtaken = [], asyncio.Event(), asyncio.Event()
+
+    async def book(node_input: str):
+        begun.set()
+        if node_input == "Monday":
+            await overtaken.wait()
+        booked.append(node_input)
+        return node_input
+
+    # The trap
+    session = chat([(START, book)], sessions=SqliteSessionService("runs.db"))
+    first = asyncio.create_task(session.say("Monday"))
+    await begun.wait()
+    await session.say("Friday")
+    overtaken.set()
+    with pytest.raises(Exception, match="last_update_time provided in the session") as error:
+        await first
+    assert (error.typename, booked) == ("StaleSessionError", ["Friday", "Monday"])
+
+    # The cure
+    turn = asyncio.Lock()
+
+    async def say(text):
+        async with turn:
+            return (await session.say(text)).output
+
+    assert await asyncio.gather(say("Monday"), say("Friday")) == ["Monday", "Friday"]

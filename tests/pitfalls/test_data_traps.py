@@ -1,5 +1,6 @@
 """Data"""
 
+import json
 from decimal import Decimal
 
 import pytest
@@ -16,6 +17,10 @@ from tutorial_kit import MODEL
 
 def make_order():
     return Order(item="kettle")
+
+
+def sign(callback_context):
+    return types.ModelContent("Yours, the shop.")
 
 
 async def test_parameter_names():
@@ -67,13 +72,17 @@ async def test_braces_in_instructions(model):
 async def test_field_placeholder(model):
     """The model is sent `{Order.item}` as it stands
 
-    Only whole state keys are filled in. The agent is sent its input as JSON anyway.
+    Only whole state keys are filled in. `{Order.item}` and `<Order.item from make_order>` are in
+    ADK's docs, but reach the model as plain text. It is sent its input as JSON anyway.
     """
     # Wrong
     describe = Agent(name="describe", model=MODEL, instruction="Describe {Order.item}.")
     assert rules([(START, make_order, describe)]) == {"unfilled-placeholder"}
     await run([(START, make_order, describe)])
     assert model.requests[-1].instruction == "Describe {Order.item}."
+    describe.instruction = "Describe <Order.item from make_order>."
+    await run([(START, make_order, describe)])
+    assert model.requests[-1].instruction == describe.instruction
 
     # Right
     describe = Agent(name="describe", model=MODEL, instruction="Describe the order's item.")
@@ -85,19 +94,19 @@ async def test_field_placeholder(model):
 async def test_dollar_placeholder(model):
     """The model is sent `${amount}` as it stands
 
-    ADK leaves braces alone after a dollar sign, taking them for a sample of code.
+    ADK takes braces after a dollar sign for a sample of code. Write `{amount} dollars`.
     """
 
     def keep():
         return Event(state={"amount": 150})
 
-    # Wrong
+    # The trap
     reply = Agent(name="reply", model=MODEL, instruction="Offer ${amount}.")
     assert rules([(START, keep, reply)]) == {"unfilled-placeholder"}
     await run([(START, keep, reply)])
     assert model.requests[-1].instruction == "Offer ${amount}."
 
-    # Right
+    # The cure
     reply = Agent(name="reply", model=MODEL, instruction="Offer {amount} dollars.")
     assert not rules([(START, keep, reply)])
     await run([(START, keep, reply)])
@@ -183,10 +192,11 @@ async def test_model_arrives_as_a_dict():
     assert not rules([(START, make_order, ship)])
 
 
-async def test_second_output():
+async def test_second_output(model):
     """The error "Output already set"
 
-    A node may yield many messages, but only one output.
+    A node may yield many messages, but only one output. Text that an `after_agent_callback`
+    returns is a second output too. Change an agent's reply in the next node instead.
     """
 
     # Wrong
@@ -196,7 +206,9 @@ async def test_second_output():
 
     with pytest.raises(ValueError, match="Output already set"):
         await run([(START, work)])
-    assert rules([(START, work)]) == {"second-output"}
+    signer = Agent(name="signer", model=MODEL, after_agent_callback=sign)
+    with pytest.raises(ValueError, match="Output already set"):
+        await run([(START, signer)])
 
     # Right
     def work():
@@ -207,22 +219,92 @@ async def test_second_output():
     assert not rules([(START, work)])
 
 
+async def test_unknown_keyword():
+    """State that a node set is not there
+
+    `Event`, `RequestInput` and `Workflow` drop keywords that they do not know, such as
+    `state_delta=` on an Event and `prompt=` on a pause. Write `state=` and `message=`.
+    """
+
+    async def stored_by(keep):
+        return [event.actions.state_delta for event in (await run([(START, keep)])).events]
+
+    # The trap
+    def keep():
+        return Event(output="kept", state_delta={"plan": "pro"})
+
+    assert await stored_by(keep) == [{}]
+    assert rules([(START, keep)]) == {"bad-argument"}
+
+    # The cure
+    def keep():
+        return Event(output="kept", state={"plan": "pro"})
+
+    assert await stored_by(keep) == [{"plan": "pro"}]
+    assert not rules([(START, keep)])
+
+
+async def test_misspelt_optional_key(model):
+    """An optional value from state is always missing
+
+    `{adress?}`, `ctx.state.get("adress")` and a parameter with a default all hide a misspelt key.
+    """
+
+    def keep():
+        return Event(state={"address": "1 Main Street"})
+
+    # The trap
+    reply = Agent(name="reply", model=MODEL, instruction="Ship to {adress?}.")
+    await run([(START, keep, reply)])
+    assert model.requests[-1].instruction == "Ship to ."
+    assert rules([(START, keep, reply)]) == {"misspelt-state"}
+
+    # The cure
+    reply = Agent(name="reply", model=MODEL, instruction="Ship to {address?}.")
+    await run([(START, keep, reply)])
+    assert model.requests[-1].instruction == "Ship to 1 Main Street."
+    assert not rules([(START, keep, reply)])
+
+
+async def test_state_is_no_dict():
+    """The error "'State' object has no attribute 'pop'"
+
+    `ctx.state` is not a dict, and a key cannot be removed. Set it to `None`.
+    """
+
+    # The trap
+    def forget(ctx: Context):
+        ctx.state.pop("plan", None)
+
+    with pytest.raises(AttributeError, match="'State' object has no attribute 'pop'"):
+        await run([(START, forget)])
+    assert rules([(START, forget)]) == {"unknown-attribute"}
+
+    # The cure
+    def forget(ctx: Context):
+        ctx.state["plan"] = None
+
+    assert (await run([(START, forget)])).events[0].actions.state_delta == {"plan": None}
+    assert not rules([(START, forget)])
+
+
 async def test_attachment():
     """An attachment disappears
 
-    `node_input: str` keeps only the text of the user's message.
+    `node_input: str` keeps only the text of the user's message. Annotate it as `types.Content`, as
+    in [Attachments and artifacts](features.md#attachments-and-artifacts).
     """
     photo = types.Part.from_bytes(data=b"x", mime_type="image/png")
     message = types.UserContent(["See this", photo])
 
-    # Wrong
+    # The trap
     def read(node_input: str):
         return node_input
 
     assert (await chat([(START, read)]).send(message)).output == "See this"
 
-    # Right
-    def read(node_input):
+    # The cure
+    def read(node_input: types.Content):
         return [part.inline_data.mime_type for part in node_input.parts if part.inline_data]
 
     assert (await chat([(START, read)]).send(message)).output == ["image/png"]
@@ -294,14 +376,14 @@ async def test_state_schema_defaults():
     async def output_of(count):
         return (await Chat(graph([(START, count)], state_schema=State)).say("go")).output
 
-    # Wrong
+    # The trap
     def count(tries: int):
         return tries + 1
 
     with pytest.raises(Exception, match="not found in state"):
         await output_of(count)
 
-    # Right
+    # The cure
     def count(tries: int = 0):
         return tries + 1
 
@@ -336,6 +418,33 @@ async def test_types_after_a_resume():
         return price.amount * 2
 
     assert await resumed(double, "right.db") == "3.00"
+
+
+async def test_output_is_not_json(model):
+    """The error "Object of type Decimal is not JSON serializable"
+
+    The dict from an `output_schema` still holds Python values, such as a `Decimal` or a date.
+    Annotate the input with the schema, and call its `model_dump_json()`.
+    """
+
+    class Price(BaseModel):
+        amount: Decimal
+
+    model.replies["quote"] = [{"amount": "9.50"}] * 2
+    quote = Agent(name="quote", model=MODEL, output_schema=Price)
+
+    # The trap
+    def export(node_input: dict):
+        return json.dumps(node_input)
+
+    with pytest.raises(TypeError, match="Object of type Decimal is not JSON serializable"):
+        await run([(START, quote, export)])
+
+    # The cure
+    def export(node_input: Price):
+        return node_input.model_dump_json()
+
+    assert (await run([(START, quote, export)])).output == '{"amount":"9.50"}'
 
 
 async def test_wrapped_error():

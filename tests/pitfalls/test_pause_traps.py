@@ -68,6 +68,60 @@ async def test_run_node_needs_rerun():
     assert not rules([(START, parent)])
 
 
+async def test_request_thrown_away():
+    """The run does not pause
+
+    Making a `RequestInput` or an `Event` does nothing until the node returns or yields it.
+    Likewise, `ctx.run_node` does nothing until it is awaited.
+    """
+
+    # The trap
+    def question():
+        RequestInput(message="OK?")
+
+    assert (await run([(START, question, pay)])).output == "paid"
+    assert rules([(START, question, pay)]) == {"thrown-away"}
+
+    # The cure
+    def question():
+        return RequestInput(message="OK?")
+
+    assert (await run([(START, question, pay)])).nodes == ["question"]
+    assert not rules([(START, question, pay)])
+
+
+async def test_answer_under_another_id():
+    """The same question comes back after every answer
+
+    `ctx.resume_inputs` holds each answer under its pause's `interrupt_id`. Read the id that you
+    asked with.
+    """
+
+    async def asks_again(review):
+        session = chat([(START, review)])
+        return bool((await session.answer(await session.say("go"), approved=True)).pause)
+
+    # The trap
+    @node(rerun_on_resume=True)
+    def review(ctx: Context):
+        if "approval" in ctx.resume_inputs:
+            return "answered"
+        return RequestInput(message="OK?", interrupt_id="review")
+
+    assert await asks_again(review)
+    assert rules([(START, review)]) == {"pause-id-mismatch"}
+
+    # The cure
+    @node(rerun_on_resume=True)
+    def review(ctx: Context):
+        if "review" in ctx.resume_inputs:
+            return "answered"
+        return RequestInput(message="OK?", interrupt_id="review")
+
+    assert not await asks_again(review)
+    assert not rules([(START, review)])
+
+
 async def test_malformed_answer():
     """A pause can no longer be answered
 
@@ -76,18 +130,16 @@ async def test_malformed_answer():
     """
     workflow = graph([(START, ask, echo)])
 
-    # Wrong
+    # The trap
     app = App(name="shop", root_agent=workflow)
-    # The test
     session = Chat(app)
     paused = await session.say("go")
     for answer in ("perhaps", True):
         with pytest.raises(Exception, match="approved"):
             await session.answer(paused, approved=answer)
 
-    # Right
+    # The cure
     app = App(name="shop", root_agent=workflow, plugins=[GuardPauses()])
-    # The test
     session = Chat(app)
     paused = await session.say("go")
     await session.answer(paused, approved="perhaps")
@@ -97,8 +149,8 @@ async def test_malformed_answer():
 async def test_text_during_a_pause():
     """One request is approved and paid twice
 
-    Plain text during a pause starts a second run, with a pause of its own. `GuardPauses` lets
-    nothing but an answer through.
+    Plain text during a pause starts a second run, with a pause of its own. `GuardPauses` stops
+    that: see [A pause in a chat](next-steps.md#a-pause-in-a-chat).
     """
     workflow = graph([(START, ask, pay)])
 
@@ -108,11 +160,11 @@ async def test_text_during_a_pause():
         ends = [await session.answer(one, approved=True) for one in runs if one.pause]
         return sum(end.nodes.count("pay") for end in ends)
 
-    # Wrong
+    # The trap
     app = App(name="shop", root_agent=workflow)
     assert await payments(app) == 2
 
-    # Right
+    # The cure
     app = App(name="shop", root_agent=workflow, plugins=[GuardPauses()])
     assert await payments(app) == 1
 
@@ -121,7 +173,8 @@ async def test_two_answers_at_once():
     """Two managers approve, and it pays twice
 
     An answer that arrives while the paying node runs starts that node again. Give the payment an
-    idempotency key.
+    [idempotency key](#an-effect-happens-twice-after-a-crash), and take answers one at a time, as
+    [the service](service.md) does.
     """
 
     class Bank:
@@ -144,13 +197,13 @@ async def test_two_answers_at_once():
 
     bank = Bank()
 
-    # Wrong
+    # The trap
     async def refund():
         await bank.send(150)
 
     assert await payments(refund, "wrong.db") == 2
 
-    # Right
+    # The cure
     async def refund(ctx: Context):
         await bank.send(150, key=ctx.invocation_id)
 
@@ -170,11 +223,11 @@ async def test_pause_is_not_the_last_event():
 
     events = (await run([(START, (ask, slow), JoinNode(name="j"))])).events
 
-    # Wrong
+    # The trap
     waiting = events[-1].long_running_tool_ids
     assert not waiting
 
-    # Right
+    # The cure
     waiting = open_pauses(events)
     assert len(waiting) == 1
 
@@ -192,13 +245,13 @@ async def test_fixed_interrupt_id():
         answered = await session.answer(older, result="yes")
         return answered.events[-1].invocation_id == older.events[-1].invocation_id
 
-    # Wrong
+    # The trap
     def question():
         return RequestInput(message="OK?", interrupt_id="approval")
 
     assert not await first_of_two(question)
 
-    # Right
+    # The cure
     def question():
         return RequestInput(message="OK?")
 
@@ -217,7 +270,8 @@ async def test_fixed_interrupt_id():
 async def test_rejected_confirmation():
     """The next node runs although the person said no
 
-    A rejected `require_confirmation` skips only its own node, and hands on `{"error": ...}`.
+    A rejected `require_confirmation` skips only its own node, and hands on `{"error": ...}`. Check
+    for that in the next node, as in [Confirming a node](features.md#confirming-a-node).
     """
     confirmed = node(pay, require_confirmation=True)
 
@@ -225,13 +279,13 @@ async def test_rejected_confirmation():
         session = chat(edges)
         return (await session.answer(await session.say("go"), confirmed=False)).said
 
-    # Wrong
+    # The trap
     def tell():
         return Event(message="Refunded.")
 
     assert await said_after_a_no([(START, confirmed, tell)]) == ["Refunded."]
 
-    # Right
+    # The cure
     def tell(node_input):
         return Event(message="Refunded." if node_input == "paid" else "Not refunded.")
 

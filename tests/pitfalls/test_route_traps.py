@@ -57,7 +57,7 @@ async def test_misspelt_route():
     """Everything takes the fallback
 
     A route must equal its edge's key exactly, and `True` is not `"True"`. `DEFAULT_ROUTE` hides
-    the slip.
+    the slip. Python holds `1` equal to `True`, so those two do take each other's edges.
     """
 
     # Wrong

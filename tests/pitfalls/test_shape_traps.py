@@ -76,16 +76,16 @@ async def test_two_last_outputs():
 async def test_join_without_an_output():
     """A join's dict holds `None`
 
-    A message is for the user and is not an output. The join fires all the same.
+    A branch returned `Event(message=...)`, which is for the user. Return an `output` as well.
     """
 
-    # Wrong
+    # The trap
     def look_up():
         return Event(message="In stock")
 
     assert (await run([(START, (look_up, pay), JoinNode(name="j"))])).output["look_up"] is None
 
-    # Right
+    # The cure
     def look_up():
         return Event(output="In stock")
 
@@ -217,13 +217,13 @@ async def test_failing_branch():
     """One failed lookup loses the others
 
     A branch that raises cancels its siblings, and one failing item fails a whole
-    `parallel_worker`. Return the failure as data.
+    `parallel_worker`. Catch the error in the node, and return it as data.
     """
 
     def call_carrier():
         raise ConnectionError
 
-    # Wrong
+    # The trap
     def track():
         return call_carrier()
 
@@ -232,7 +232,7 @@ async def test_failing_branch():
     with pytest.raises(ConnectionError):
         await run([(START, node(track, parallel_worker=True))], "[1, 2]")
 
-    # Right
+    # The cure
     def track():
         try:
             return call_carrier()
