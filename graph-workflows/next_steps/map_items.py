@@ -1,78 +1,140 @@
 """Map: run a node for each item of a list, a few at a time, and lose none to a bad one.
 
-Use it when the number of items is known only at run time. Here each line is a review,
-which starts with its stars.
+Use it when the number of items is known only at run time. Here each line is a review, which
+starts with its stars. In the dev UI, type the reviews or attach a text file of them.
 
     python map_items.py "2: The app crashes"
-    python map_items.py "$(cat reviews.txt)"
+    python map_items.py --file reviews.txt
 """
 
 import asyncio
 import re
+from pathlib import Path
 from typing import Any, Literal
 
 from google.adk import Agent, Context, Event, Runner, Workflow
 from google.adk.apps import App
 from google.adk.sessions import InMemorySessionService
 from google.adk.workflow import DEFAULT_ROUTE, START, node
+from google.genai import types
 from pydantic import BaseModel
 
-from tutorial_kit import MODEL, HideDrafts, launch, quoted, show, user_message
-from tutorial_kit.errors import explain
-from tutorial_kit.text import UserError
+from tutorial_kit import MODEL, Blocked, HideDrafts, launch, quoted, show
+from tutorial_kit.attachments import message_text
+from tutorial_kit.errors import causes, explain
+from tutorial_kit.text import UserError, count
 
-# ADK allows a run 500 model calls, and each item makes every later one a little slower.
-MAX_REVIEWS = 400
+# ADK allows a run 500 model calls, and reads the run's history before each one. A call for each
+# review would be too many and ever slower, so an item of the list is a batch of reviews.
+BATCH = 50
+MAX_REVIEWS = 20_000
+MAX_CHARACTERS = 10_000_000
 
 
 class Label(BaseModel):
+    id: int
     topic: Literal["billing", "shipping", "tech", "other"]
+
+
+class Labels(BaseModel):
+    labels: list[Label]
 
 
 class Review(BaseModel):
     text: str
-    topic: str | None = None  # only a complaint has one
-    error: str | None = None
+    topic: str | None = None
+    error: str | None = None  # why it has no topic
 
 
-labeller = Agent(
-    name="labeller", model=MODEL, instruction="Label the review's topic.", output_schema=Label
+batch_labeller = Agent(
+    name="batch_labeller",
+    model=MODEL,
+    instruction=(
+        "You are given a list of customers' complaints. For each one, give its id and the topic "
+        "that it is mainly about. If no topic fits, choose other."
+    ),
+    output_schema=Labels,
 )
 digester = Agent(
-    name="digester", model=MODEL, instruction="Sum up these complaints in one sentence."
+    name="digester",
+    model=MODEL,
+    instruction="You are given customers' complaints on one topic. Sum them up in one sentence.",
 )
 
 
-def split_lines(node_input: str) -> Event:
-    lines = [line.strip() for line in node_input.split("\n") if line.strip()]
+# As a `str`, node_input would lose its attachments.
+def split_lines(node_input: types.Content) -> list[str]:
+    text = message_text(node_input, limit=MAX_CHARACTERS)  # typed, or in attached text files
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
     if len(lines) > MAX_REVIEWS:
-        raise UserError(f"There are {len(lines):,} reviews; the limit is {MAX_REVIEWS} in one run.")
-    return Event(output=lines, state={"digests": [], "unread": []})  # state outlives a run
+        raise UserError(f"There are {len(lines):,} reviews; the limit is {MAX_REVIEWS:,}.")
+    return lines
 
 
-def stars_in(line: str) -> int:
-    if not re.match(r"[1-5] ?:", line):
-        raise ValueError("a review starts with 1 to 5 and a colon")
-    return int(line[0])
+def batch_complaints(node_input: list[str]) -> Event:
+    """Code can read the stars, so only the complaints cost a model call."""
+    complaints, malformed = [], []
+    for line in node_input:
+        stars = re.match(r"([1-5])\s*:", line)
+        if not stars:
+            malformed.append(Review(text=line, error="It does not start with 1 to 5 and a colon."))
+        elif int(stars[1]) <= 3:
+            complaints.append(line)
+    if len(malformed) == len(node_input):
+        raise UserError('No review could be read. Give one on each line, as in "2: It crashes".')
+
+    batches = [complaints[start : start + BATCH] for start in range(0, len(complaints), BATCH)]
+    # State outlives a run, so clear what the session's last list left there.
+    return Event(output=batches, state={"malformed": malformed, "digests": [], "unread": []})
+
+
+async def label(ctx: Context, texts: list[str]) -> list[Review]:
+    numbered = [{"id": number, "text": text} for number, text in enumerate(texts)]
+    try:
+        # Each call gets a branch of its own, so that no agent sees another's conversation.
+        reply = await ctx.run_node(batch_labeller, numbered, use_sub_branch=True)
+        topics = {label.id: label.topic for label in Labels.model_validate(reply).labels}
+    except Exception as error:
+        blocked = any(isinstance(cause, Blocked) for cause in causes(error))
+        if blocked and len(texts) > 1:  # halve the batch, to find the review that a filter stops
+            half = len(texts) // 2
+            return await label(ctx, texts[:half]) + await label(ctx, texts[half:])
+        # One item that raises fails the whole worker, so report the failure as data.
+        return [Review(text=text, error=explain(error)[0]) for text in texts]
+
+    # Go through our own list, not the model's, because a model may skip a review.
+    reviews = []
+    for number, text in enumerate(texts):
+        if number in topics:
+            reviews.append(Review(text=text, topic=topics[number]))
+        else:
+            reviews.append(Review(text=text, error="The model gave it no label."))
+    return reviews
 
 
 # A parallel worker is given a list and runs once for each item. Its output is a list, in order.
 @node(parallel_worker=True, max_parallel_workers=3, rerun_on_resume=True)
-async def read_review(ctx: Context, node_input: str) -> Review:
-    try:
-        if stars_in(node_input) > 3:
-            return Review(text=node_input)
-        label = Label.model_validate(await ctx.run_node(labeller, node_input))
-        return Review(text=node_input, topic=label.topic)
-    except Exception as error:
-        # One item that raises fails the whole worker, so report the failure as data.
-        return Review(text=node_input, error=explain(error)[0])
+async def read_batch(ctx: Context, node_input: list[str]) -> list[Review]:
+    return await label(ctx, node_input)
+
+
+def collect(node_input: list[list[Review]], malformed: list[Review]) -> list[Review]:
+    """Errors were kept as data. If there is nothing else, the run has failed and must say so."""
+    reviews = []
+    for batch in node_input:
+        reviews += batch
+    if reviews and all(review.error for review in reviews):
+        raise UserError(f"No complaint could be read. {reviews[0].error}")
+    return reviews + malformed
 
 
 def choose_work(node_input: list[Review]) -> Event:
     """A list of routes takes every edge that matches one of them."""
-    routes: list[Any] = ["complaints"] if any(review.topic for review in node_input) else []
-    routes += ["errors"] if any(review.error for review in node_input) else []
+    routes: list[Any] = []
+    if any(review.topic for review in node_input):
+        routes.append("complaints")
+    if any(review.error for review in node_input):
+        routes.append("errors")
     return Event(route=routes or "nothing", output=node_input)
 
 
@@ -82,19 +144,25 @@ async def digest_topics(ctx: Context, node_input: list[Review]) -> Event:
 
     async def digest(topic: str) -> str:
         texts = [review.text for review in node_input if review.topic == topic]
+        heading = f"{topic}, {count(len(texts), 'complaint')}"
         try:
-            # Each call gets a branch of its own, so that no agent sees another's conversation.
-            return f"{topic}: {quoted(await ctx.run_node(digester, texts, use_sub_branch=True))}"
+            summary = await ctx.run_node(digester, texts, use_sub_branch=True)
         except Exception as error:
-            return f"{topic}: {', '.join(map(quoted, texts))} {quoted(explain(error)[0])}"
+            listed = ", ".join(quoted(text) for text in texts)
+            return f"{heading}: {listed}. No summary: {quoted(explain(error)[0])}"
+        return f"{heading}: {quoted(summary)}"
 
     topics = sorted({review.topic for review in node_input if review.topic})
-    return Event(state={"digests": await asyncio.gather(*map(digest, topics))})
+    digests = await asyncio.gather(*[digest(topic) for topic in topics])
+    return Event(state={"digests": digests})
 
 
 def set_aside(node_input: list[Review]) -> Event:
-    lines = [f"Not read: {quoted(r.text)} {quoted(r.error)}" for r in node_input if r.error]
-    return Event(state={"unread": lines})
+    unread = []
+    for review in node_input:
+        if review.error:
+            unread.append(f"Not read: {quoted(review.text)} {quoted(review.error)}")
+    return Event(state={"unread": unread})
 
 
 def nothing_to_do() -> Event:
@@ -104,8 +172,16 @@ def nothing_to_do() -> Event:
 # How the routes meet again. A JoinNode would wait for a branch that was not taken, and a node
 # after both would run twice. A nested Workflow ends once, when the branches that ran have ended.
 # Only one of its last nodes may have an output, so each writes to a state key of its own.
-work = {"complaints": digest_topics, "errors": set_aside, DEFAULT_ROUTE: nothing_to_do}
-follow_up = Workflow(name="follow_up", edges=[(START, choose_work, work)])
+follow_up = Workflow(
+    name="follow_up",
+    edges=[
+        (START, choose_work),
+        (
+            choose_work,
+            {"complaints": digest_topics, "errors": set_aside, DEFAULT_ROUTE: nothing_to_do},
+        ),
+    ],
+)
 
 
 def report(digests: list[str], unread: list[str]) -> Event:
@@ -113,14 +189,21 @@ def report(digests: list[str], unread: list[str]) -> Event:
 
 
 root_agent = Workflow(
-    name="map_workflow", edges=[(START, split_lines, read_review, follow_up, report)]
+    name="map_workflow",
+    edges=[(START, split_lines, batch_complaints, read_batch, collect, follow_up, report)],
 )
-app = App(name="map", root_agent=root_agent, plugins=[HideDrafts(labeller, digester)])
+app = App(name="map", root_agent=root_agent, plugins=[HideDrafts(batch_labeller, digester)])
 
 
-async def main(reviews: str) -> None:
+async def main(reviews: str | None = None, *, file: Path | None = None) -> None:
+    parts = [types.Part(text=reviews or "")]
+    if file:
+        with file.open("rb") as opened:
+            data = opened.read(4 * MAX_CHARACTERS + 1)  # enough to tell that a file is too large
+        parts.append(types.Part.from_bytes(data=data, mime_type="text/plain"))
+
     runner = Runner(app=app, session_service=InMemorySessionService(), auto_create_session=True)
-    message = user_message(reviews)
+    message = types.UserContent(parts)
     async for event in runner.run_async(user_id="alice", session_id="demo", new_message=message):
         show(event)
 
