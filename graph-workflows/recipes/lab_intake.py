@@ -18,7 +18,16 @@ from google.genai import types
 from pydantic import BaseModel
 
 from patients.records import orders_of
-from tutorial_kit import MODEL, HideDrafts, Sample, launch, show, turns, user_message
+from tutorial_kit import (
+    MODEL,
+    HideDrafts,
+    ReadAttachments,
+    Sample,
+    launch,
+    show,
+    turns,
+    user_message,
+)
 
 MAX_MISSES = 3
 
@@ -124,15 +133,23 @@ root_agent = Workflow(
         (generate_instruction, send_message),
     ],
 )
-# Without the plugin, the client would get the model's sentence before code has checked it.
-app = App(name="lab_intake", root_agent=root_agent, plugins=[HideDrafts(generate_instruction)])
+# Without HideDrafts, the client would get the model's sentence before code has checked it.
+app = App(
+    name="lab_intake",
+    root_agent=root_agent,
+    plugins=[HideDrafts(generate_instruction), ReadAttachments()],
+)
 
 
 async def main(*messages: str) -> None:
     runner = Runner(app=app, session_service=InMemorySessionService(), auto_create_session=True)
     session_id = uuid4().hex
     chatting = True
-    for text in turns(messages, more=lambda: chatting):
+
+    def still_chatting() -> bool:
+        return chatting
+
+    for text in turns(messages, more=still_chatting):
         async for event in runner.run_async(
             user_id="kiosk",
             session_id=session_id,
