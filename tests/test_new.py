@@ -1,22 +1,27 @@
 """`adk-graphs new`: the project that it writes stands alone."""
 
 import ast
+import base64
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
-from importlib.metadata import packages_distributions
+from contextlib import chdir
+from importlib.metadata import PackageNotFoundError, packages_distributions
 from pathlib import Path
 
 import httpx
 import pytest
 
+import tutorial_kit
 from adk_graphs import cli, new
-from harness import find, free_port, in_process, missing, serving
+from harness import find, free_port, in_process, missing, serving, slow
 
 NAMES = [f"0{n}" for n in range(1, 9)]
-NAMES += ["agent_tools", "http_service", "map_items", "observe", "test_a_graph"]
+NAMES += ["agent_tools", "conversation", "map_items", "observe", "remote_agents", "test_a_graph"]
+EVERY_START = ["hello", *NAMES, "http_service"]
 
 
 def graphs(*args):
@@ -46,8 +51,12 @@ def run(folder, *command, **env):
     return result.stdout
 
 
-def chat(python, folder, text, command="web", **env):
-    """One message through one of ADK's servers. Returns the stream of events, as text."""
+def attached(data, mime_type):
+    return {"inlineData": {"data": base64.b64encode(data).decode(), "mimeType": mime_type}}
+
+
+def chat(python, folder, *parts, command="web", **env):
+    """Each part to a new session of one of ADK's servers. Returns each stream of events."""
     port = free_port()
     arguments = [python, "-m", "google.adk.cli", command, "--port", port]
     with (
@@ -55,10 +64,13 @@ def chat(python, folder, text, command="web", **env):
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60) as client,
     ):
         assert client.get("/list-apps").json() == ["graph"]
-        session = client.post("/apps/graph/users/u/sessions").json()["id"]
-        message = {"role": "user", "parts": [{"text": text}]}
-        body = {"appName": "graph", "userId": "u", "sessionId": session, "newMessage": message}
-        return client.post("/run_sse", json=body).raise_for_status().text
+        streams = []
+        for part in parts:
+            session = client.post("/apps/graph/users/u/sessions").json()["id"]
+            message = {"role": "user", "parts": [part]}
+            body = {"appName": "graph", "userId": "u", "sessionId": session, "newMessage": message}
+            streams.append(client.post("/run_sse", json=body).raise_for_status().text)
+        return streams
 
 
 @pytest.fixture
@@ -73,7 +85,7 @@ def owners():
 
 
 def test_every_script_that_can_stand_alone_is_offered():
-    assert sorted(new.starts()) == sorted(map(find, NAMES))
+    assert sorted(new.starts()) == sorted(map(find, EVERY_START))
 
 
 def test_the_default_project_runs_and_passes_its_test():
@@ -83,14 +95,16 @@ def test_the_default_project_runs_and_passes_its_test():
     assert "1 passed" in run(".", sys.executable, "-m", "pytest", "--disable-plugin-autoload")
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", EVERY_START)
 def test_a_project_has_or_requires_all_that_it_imports(name, owners):
     folder = project(name)
-    listed = {line.split("==")[0] for line in (folder / "graph/requirements.txt").open()}
+    pins = "".join(file.read_text() for file in folder.rglob("requirements*.txt"))
+    listed = set(re.findall(r"(?m)^[\w-]+", pins.lower()))
+    own = {path.stem for path in [*folder.glob("*"), *folder.glob("graph/*")]}
     # mcp and openai are optional, and the code that imports them says what to install.
-    known = {*sys.stdlib_module_names, "tutorial_kit", "pydantic_core", "mcp", "openai"}
-    for file in folder.glob("graph/**/*.py"):
-        lazy = file == folder / "graph/tutorial_kit/__init__.py"
+    known = {*sys.stdlib_module_names, *own, "pydantic_core", "mcp", "openai"}
+    for file in folder.rglob("*.py"):
+        lazy = file.match("tutorial_kit/__init__.py")
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.level and not lazy:
                 for module in [node.module] if node.module else [a.name for a in node.names]:
@@ -98,23 +112,46 @@ def test_a_project_has_or_requires_all_that_it_imports(name, owners):
                     assert target.with_suffix(".py").exists(), (file, module)
             elif isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
                 top = (getattr(node, "module", None) or node.names[0].name).split(".")[0]
-                assert top in known or listed & set(owners[top]), (file, top)
+                assert top in known or listed & set(map(str.lower, owners[top])), (file, top)
 
 
-def test_the_kit_is_copied_as_it_is_and_only_as_far_as_needed():
+def test_the_kit_is_copied_as_it_is_but_for_what_finds_our_scripts():
+    ours = Path(tutorial_kit.__file__).parent
     kit = project("02") / "graph/tutorial_kit"
-    copied = {path.relative_to(kit).as_posix(): data for path, data in contents(kit).items()}
-    assert all(data == (new.KIT / name).read_bytes() for name, data in copied.items())
-    assert not {"catalog.py", "demo.py", "offline/support.py"} & copied.keys()
-    assert {"drafts.py", "person.py", "testing.py"} <= copied.keys()  # for what the guide teaches
+    copied = {path.relative_to(kit): data for path, data in contents(kit).items()}
+    assert all(data == (ours / name).read_bytes() for name, data in copied.items())
+    left = {path.relative_to(ours) for path in ours.rglob("*.py")} - copied.keys()
+    assert left == {Path("catalog.py"), Path("demo.py")}
 
 
-@pytest.mark.parametrize("name", ["02", "http_service", "test_a_graph"])
-def test_a_projects_commands_name_its_own_file_and_the_checker_reads_it(name):
-    agent = project(name) / "graph/agent.py"
-    about = ast.get_docstring(ast.parse(agent.read_text("utf-8")))
-    assert ("python graph/agent.py" in about, find(name).stem in about) == (True, False)
-    assert graphs("check", agent).returncode == 0
+def test_the_smallest_project_has_no_kit():
+    folder = project("hello")
+    assert not any(b"tutorial_kit" in data for data in contents(folder).values())
+    assert re.fullmatch(r"google-adk==\S+\n", (folder / "graph/requirements.txt").read_text())
+
+
+def test_an_extra_that_is_not_installed_gets_a_range(monkeypatch):
+    def version(name):
+        if name == "a2a-sdk":
+            raise PackageNotFoundError(name)
+        return "1"
+
+    monkeypatch.setattr(new, "version", version)
+    pins = (project("remote_agents") / "graph/requirements.txt").read_text()
+    assert "a2a-sdk[http-server]>=1,<2\n" in pins
+
+
+@pytest.mark.parametrize("name", EVERY_START)
+def test_a_project_names_its_own_files_and_says_how_to_check_it(name):
+    folder, script = project(name), find(name)
+    for file in "graph/agent.py", "test_graph.py", "service.py":
+        text = (folder / file).read_text("utf-8") if (folder / file).exists() else ""
+        assert not re.search(rf"\b{script.stem}(\.py|:)|(visits|tickets)[./]agent", text), file
+    readme = (folder / "README.md").read_text("utf-8")
+    program, *arguments = shlex.split(re.search(r"(?m)^.* check graph$", readme)[0])
+    assert (Path(program).exists(), "--no-allow-unauthenticated" in readme) == (True, True)
+    with chdir(folder):
+        assert graphs(*arguments).stdout == "graph: no findings\n"
 
 
 @pytest.mark.parametrize("mine", ["README.md", ".gitignore", "test_graph.py", "graph/notes.txt"])
@@ -160,10 +197,25 @@ def test_with_only_its_requirements_a_project_runs_passes_and_is_served(bare_pyt
     folder = project(name)
     played = run(folder, bare_python, "graph/agent.py")
     assert ("Offline model" in played, "has no rule" in played) == (True, False)
-    assert re.search(r"\d+ passed in", run(folder, bare_python, "-m", "pytest"))
+    assert re.search(r"\d+ passed", run(folder, bare_python, "-m", "pytest"))
     (folder / ".env").write_text("ADK_MODEL=offline")
-    events = chat(bare_python, folder, "1: It crashes")
-    assert ('"content"' in events, '"error' in events) == (True, False), events
+    text, image = attached(b"1: A zebra crashes", "text/plain"), attached(b"GIF", "image/gif")
+    typed, *files = chat(bare_python, folder, {"text": "1: A zebra crashes"}, text, image)
+    for events in typed, files[0]:
+        assert ('"content"' in events, '"error' in events) == (True, False), events
+    assert ("zebra" in files[0], "cannot read" in files[1]) == ("zebra" in typed, True)
+
+
+def test_the_smallest_project_needs_only_adk(bare_python):
+    folder = project("hello")
+    assert "I was sent: What is a graph?" in run(folder, bare_python, "graph/agent.py")
+    typed, file = chat(bare_python, folder, {"text": "Why?"}, attached(b"Why?", "text/plain"))
+    assert ("I was sent: Why?" in typed, "cannot read attached" in file) == (True, True)
+    assert "I was sent" not in file
+
+    agent = folder / "graph/agent.py"  # as its README says, to have Gemini answer
+    agent.write_text(re.sub(r".*before_model_callback=.*\n", "", agent.read_text("utf-8")))
+    assert "1 passed" in run(folder, bare_python, "-m", "pytest")
 
 
 def test_the_bare_environment_lacks_this_project(bare_python):
@@ -175,7 +227,7 @@ def test_the_bare_environment_lacks_this_project(bare_python):
 def test_what_adk_deploy_ships_needs_a_key_and_says_so(bare_python, name):
     """It copies the one folder into `agents`, and starts `adk api_server` there."""
     shutil.copytree(project(name) / "graph", "agents/graph")
-    events = chat(bare_python, "agents", "1: It crashes", "api_server")
+    [events] = chat(bare_python, "agents", {"text": "1: It crashes"}, command="api_server")
     assert "needs a key" in events.strip().splitlines()[-1]
     assert '"modelVersion"' not in events
 

@@ -1,67 +1,22 @@
 """Testing: pytest runs the real graph, and a scripted model says what each test needs.
 
 Use tests for your wiring and your rules: they need no key and always give the same result.
-To judge what a real model says, use the eval set in evals/.
+The graph is in tickets/agent.py. To judge what a real model says, use the eval set in evals/.
 
     python test_a_graph.py    # or: pytest test_a_graph.py
 """
 
 import asyncio
 import sys
-from typing import Any, Literal
+from typing import Any
 
 import pytest
-from google.adk import Agent, Event, Runner, Workflow
-from google.adk.apps import App
-from google.adk.events import RequestInput
+from google.adk import Event, Runner
 from google.adk.sessions import InMemorySessionService
-from google.adk.workflow import DEFAULT_ROUTE, START
 from google.genai import types
-from pydantic import BaseModel
+from tickets.agent import Label, app
 
-from tutorial_kit import MODEL, GuardPauses, HideDrafts, ScriptedModel, answer_message, open_pauses
-
-
-class Label(BaseModel):
-    topic: Literal["billing", "tech", "other"]
-
-
-class Decision(BaseModel):
-    call_me: bool
-
-
-def keep_ticket(node_input: str) -> Event:
-    return Event(output=node_input, state={"ticket": node_input})
-
-
-def route_by_label(node_input: Label, ticket: str) -> Event:
-    return Event(route=node_input.topic, output=ticket)
-
-
-def offer_call() -> RequestInput:
-    return RequestInput(message="Shall we call you about your bill?", response_schema=Decision)
-
-
-def arrange_call(node_input: Decision) -> Event:
-    return Event(message="We will call you." if node_input.call_me else "We will write to you.")
-
-
-def hand_over() -> Event:
-    return Event(message="A colleague will answer your ticket.")
-
-
-sorter = Agent(name="sorter", model=MODEL, instruction="Label the ticket.", output_schema=Label)
-tech_agent = Agent(name="tech_agent", model=MODEL, instruction="Suggest one step that may help.")
-
-root_agent = Workflow(
-    name="tested_workflow",
-    edges=[
-        (START, keep_ticket, sorter, route_by_label),
-        (route_by_label, {"tech": tech_agent, "billing": offer_call, DEFAULT_ROUTE: hand_over}),
-        (offer_call, arrange_call),
-    ],
-)
-app = App(name="tested", root_agent=root_agent, plugins=[GuardPauses(), HideDrafts(sorter)])
+from tutorial_kit import ScriptedModel, answer_message, open_pauses
 
 
 def run(ticket: str, *answers: dict[str, Any]) -> list[Event]:
@@ -81,7 +36,11 @@ def run(ticket: str, *answers: dict[str, Any]) -> list[Event]:
 
 def said(events: list[Event]) -> list[str]:
     """What a chat client would show."""
-    return [p.text for e in events if e.content for p in e.content.parts or [] if p.text]
+    texts = []
+    for event in events:
+        if event.content and event.content.parts:
+            texts += [part.text for part in event.content.parts if part.text]
+    return texts
 
 
 def test_a_fault_goes_to_the_tech_agent_with_the_customers_words() -> None:
@@ -101,13 +60,15 @@ def test_any_other_topic_goes_to_a_person() -> None:
 def test_a_bill_waits_for_an_answer() -> None:
     with ScriptedModel(replies={"sorter": [Label(topic="billing")]}):
         events = run("My bill is wrong")
-    assert [p.message for p in open_pauses(events)] == ["Shall we call you about your bill?"]
+    [pause] = open_pauses(events)
+    assert pause.message == "Shall we call you about your bill?"
     assert said(events) == []
 
 
 @pytest.mark.parametrize(("call_me", "reply"), [(True, "call you"), (False, "write to you")])
 def test_the_answer_resumes_the_run(call_me: bool, reply: str) -> None:
-    with ScriptedModel(replies={"sorter": [Label(topic="billing")]}):  # once: no call is repeated
+    # The sorter has one reply, so the test fails if resuming repeats its call.
+    with ScriptedModel(replies={"sorter": [Label(topic="billing")]}):
         assert said(run("My bill is wrong", {"call_me": call_me})) == [f"We will {reply}."]
 
 

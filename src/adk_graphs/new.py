@@ -1,54 +1,44 @@
-"""`adk-graphs new`: a project of the reader's own, made from a script and the kit's own files."""
+"""`adk-graphs new`: a project of the reader's own: a script, and copies of what it imports."""
 
-import ast
 import os
-import sys
-from collections import defaultdict
-from importlib.metadata import version
+import shlex
+import sysconfig
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-import tutorial_kit
 from tutorial_kit import catalog
 from tutorial_kit.text import UserError
 
-KIT = Path(tutorial_kit.__file__).parent
-PROJECT = Path(__file__).parent / "project"
-TESTED = "test_a_graph"  # the one script that has its tests inside it
+Files = dict[str, str]  # the text of each file, by its path in the project
 
-# The files that every project gets as they are, by their names there.
-_FIXED = {
-    "README.md": "README.txt",
-    ".env.example": "env.txt",
-    ".gitignore": "gitignore.txt",
-    "pytest.ini": "pytest.txt",
-    "graph/__init__.py": "init.txt",
+TEMPLATES = Path(__file__).parent / "project"
+_LIBRARIES = Path(__file__).parent.parent
+_STAY_HERE = ("catalog.py", "demo.py")  # they find this repository's scripts
+
+_KIT_NEEDS = ["google-adk", "click", "httpx", "jsonschema", "pydantic", "python-dotenv"]
+_SCRIPT_NEEDS = {
+    "http_service": ["fastapi", "psycopg[binary]", "PyJWT[crypto]", "uvicorn"],
+    "observe": ["opentelemetry-sdk"],
+    "remote_agents": ["a2a-sdk[http-server]", "starlette", "uvicorn"],
 }
-# What to install, by a package or a name that the project imports.
-_REQUIREMENTS = {
-    "google": "google-adk",
-    "click": "click",
-    "dotenv": "python-dotenv",
-    "jsonschema": "jsonschema",
-    "pydantic": "pydantic",
-    "fastapi": "fastapi",
-    "filelock": "filelock",
-    "httpx": "httpx",
-    "opentelemetry": "opentelemetry-sdk",
-    "DatabaseSessionService": "sqlalchemy[asyncio]",
-}
+_RUNS_NEEDS = ["aiosqlite", "filelock", "SQLAlchemy[asyncio]"]
+# These are optional here, so there may be no installed version to pin.
+_RANGES = {"a2a-sdk": ">=1,<2", "psycopg": ">=3.2,<4"}
 
 
 def starts() -> list[Path]:
-    """The scripts that a project can start from. The others need the shop or the log readers."""
-    return [s for s in catalog.scripts() if s.stem == TESTED or _first_test(s).exists()]
+    """The scripts that a project can start from. The others need the business behind them."""
+    scripts = [catalog.HELLO, *catalog.scripts()]
+    return [script for script in scripts if _first_test(script).exists()]
 
 
 def create(folder: Path, script: Path) -> None:
     if script not in starts():
-        raise UserError(f"{script.stem} cannot stand alone. Choose one of 01 to 08 or a next step.")
+        raise UserError(f"{script.stem} cannot stand alone. Choose hello, 01 to 08 or a next step.")
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Choose a folder.")
-    files = _files(script)
+    kinds = {"hello": _on_adk_alone, "http_service": _service, "test_a_graph": _tested_graph}
+    files = kinds.get(script.stem, _graph)(script)
     tops = sorted({Path(name).parts[0] for name in files})
     if taken := [name for name in tops if os.path.lexists(folder / name)]:
         raise UserError(f"{folder} already has {', '.join(taken)}. Nothing was written.")
@@ -58,36 +48,96 @@ def create(folder: Path, script: Path) -> None:
             file.write(text)
 
 
-def _files(script: Path) -> dict[str, str]:
-    graph, test = _split(script) if script.stem == TESTED else (_read(script), _test_for(script))
-    graph = graph.replace(f"python {script.name}", "python graph/agent.py")
-    graph = graph.replace(f"uvicorn {script.stem}:", "uvicorn graph.agent:")
-    kit = {
-        f"graph/tutorial_kit/{file.relative_to(KIT).as_posix()}": _read(file)
-        for file in _kit_files(graph, test)
+def _on_adk_alone(script: Path) -> Files:
+    return _agent_folder(script, ["google-adk"]) | {
+        "README.md": _readme("hello", "check", "deploy"),
+        ".env.example": _template("env_hello.txt"),
+        "graph/__init__.py": _template("init_hello.txt"),
     }
-    imported = {word for source in (graph, *kit.values()) for word in _imported_words(source)}
-    needed = sorted(package for word, package in _REQUIREMENTS.items() if word in imported)
-    files = {name: _read(PROJECT / ours) for name, ours in _FIXED.items()} | kit
+
+
+def _graph(script: Path) -> Files:
+    """Everything is inside `graph`, because that is the one folder that `adk deploy` ships."""
+    files = _agent_folder(script, _KIT_NEEDS + _SCRIPT_NEEDS.get(script.stem, []))
+    files |= _library("tutorial_kit", into="graph/")
     files |= {
-        "graph/agent.py": graph,
-        "graph/requirements.txt": "".join(map(_pinned, needed)),
-        "requirements.txt": f"-r graph/requirements.txt\n{_pinned('pytest')}",
-        "test_graph.py": test,
+        "README.md": _readme("graph", script.stem, "check", "deploy"),
+        ".env.example": _template("env.txt"),
+        "graph/__init__.py": _template("init.txt"),
     }
     if script.stem == "agent_tools":
         files["graph/servers/help_center.py"] = _read(script.parent / "servers" / "help_center.py")
-    if script.stem == TESTED:
-        files |= {f"evals/{file.name}": _read(file) for file in script.parent.glob("evals/*.json")}
     return files
 
 
-def _read(file: Path) -> str:
-    return file.read_text("utf-8")
+def _tested_graph(script: Path) -> Files:
+    """Here the script is the test, and the graph is beside it."""
+    names = {
+        "from tickets.agent import": "from agent import",
+        "tickets/agent.py": "graph/agent.py",
+        script.name: "test_graph.py",
+    }
+    files = _graph(script)
+    files["graph/agent.py"] = _renamed(script.parent / "tickets" / "agent.py", names)
+    files["test_graph.py"] = _renamed(script, names)
+    for file in sorted(script.parent.glob("evals/*.json")):
+        files[f"evals/{file.name}"] = _read(file)
+    return files
+
+
+def _service(script: Path) -> Files:
+    names = {
+        "from visits.agent import": "from graph.agent import",
+        "visits/agent.py": "graph/agent.py",
+        script.name: "service.py",
+        f"{script.stem}:": "service:",
+    }
+    return {
+        "README.md": _readme("service", "check", "container"),
+        "service.py": _renamed(script, names),
+        "graph/__init__.py": _template("init_service.txt"),
+        "graph/agent.py": _renamed(script.parent / "visits" / "agent.py", names),
+        "test_graph.py": _test_for(script),
+        "pytest.ini": "[pytest]\npythonpath = .\n",
+        "requirements.txt": _pinned(_KIT_NEEDS + _RUNS_NEEDS + _SCRIPT_NEEDS[script.stem]),
+        "requirements-dev.txt": "-r requirements.txt\n" + _pinned(["pytest"]),
+        "Dockerfile": _template("Dockerfile.txt"),
+        ".dockerignore": _template("dockerignore.txt"),
+        ".env.example": _template("env.txt") + _template("env_service.txt"),
+        ".gitignore": _template("gitignore.txt"),
+        **_library("tutorial_kit"),
+        **_library("graph_runs"),
+    }
+
+
+def _agent_folder(script: Path, needs: list[str]) -> Files:
+    names = {
+        f"python {script.name}": "python graph/agent.py",
+        f"uvicorn {script.stem}:": "uvicorn graph.agent:",
+    }
+    return {
+        "graph/agent.py": _renamed(script, names),
+        "graph/requirements.txt": _pinned(needs),
+        "requirements.txt": "-r graph/requirements.txt\n" + _pinned(["pytest"]),
+        "test_graph.py": _test_for(script),
+        "pytest.ini": "[pytest]\npythonpath = graph\n",
+        ".gitignore": _template("gitignore.txt"),
+    }
+
+
+def _library(name: str, into: str = "") -> Files:
+    files = sorted((_LIBRARIES / name).rglob("*.py"))
+    return {
+        into + file.relative_to(_LIBRARIES).as_posix(): _read(file)
+        for file in files
+        if file.name not in _STAY_HERE
+    }
 
 
 def _first_test(script: Path) -> Path:
-    return PROJECT / f"test_{catalog.short_name(script)}.py"
+    if script.stem.startswith("test_"):
+        return script
+    return TEMPLATES / f"test_{catalog.short_name(script)}.py"
 
 
 def _test_for(script: Path) -> str:
@@ -95,92 +145,36 @@ def _test_for(script: Path) -> str:
     return f"{about}\n\n{_read(_first_test(script))}"
 
 
-def _pinned(package: str) -> str:
-    return f"{package}=={version(package.partition('[')[0])}\n"
+def _readme(*sections: str) -> str:
+    """Those of the sections that exist. Most scripts need none of their own."""
+    files = [TEMPLATES / "readme" / f"{section}.txt" for section in sections]
+    text = "\n".join(_read(file) for file in files if file.exists())
+    command = Path(sysconfig.get_path("scripts"), "adk-graphs")
+    return text.replace("{command}", shlex.quote(command.as_posix()))
 
 
-def _imports(source: str) -> list[tuple[str, str]]:
-    """Each import, as a module and the name taken from it. `import x` gives ("x", "")."""
-    found: list[tuple[str, str]] = []
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            found += [(alias.name, "") for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            found += [("." * node.level + (node.module or ""), alias.name) for alias in node.names]
-    return found
+def _pinned(packages: list[str]) -> str:
+    lines = []
+    for package in sorted(packages, key=str.lower):
+        name = package.partition("[")[0]
+        try:
+            lines.append(f"{package}=={version(name)}\n")
+        except PackageNotFoundError:
+            lines.append(f"{package}{_RANGES.get(name, '')}\n")
+    return "".join(lines)
 
 
-def _imported_words(source: str) -> set[str]:
-    return {word for module, name in _imports(source) for word in (module.split(".")[0], name)}
+def _renamed(file: Path, names: dict[str, str]) -> str:
+    """The file's text, with the names that files have in the project."""
+    text = _read(file)
+    for old, new in names.items():
+        text = text.replace(old, new)
+    return text
 
 
-def _kit_files(graph: str, test: str) -> set[Path]:
-    """The kit's public names, the offline rules for the graph's agents, and what those need."""
-    homes = {name: module for module, name in _imports(_read(KIT / "__init__.py"))}
-    public = ", ".join(name for name, home in homes.items() if home[1:] not in ("", "catalog"))
-    agents = [
-        keyword.value.value
-        for call in ast.walk(ast.parse(graph))
-        if isinstance(call, ast.Call) and ast.unparse(call.func) == "Agent"
-        for keyword in call.keywords
-        if keyword.arg == "name" and isinstance(keyword.value, ast.Constant)
-    ]
-    files = {KIT / "__init__.py"}
-
-    def add(file: Path) -> None:
-        if file.is_file() and file not in files:
-            files.add(file)
-            add(file.with_name("__init__.py"))
-            follow(_read(file), file)
-
-    def follow(source: str, file: Path) -> None:
-        for module, name in _imports(source):
-            module = homes[name] if module == KIT.name else module.removeprefix(KIT.name)
-            if dots := len(module) - len(module.lstrip(".")):
-                target = file.parents[dots - 1].joinpath(*module[dots:].split("."))
-                add(target.with_suffix(".py") if module[dots:] else target / f"{name}.py")
-
-    for source in graph, test, f"from {KIT.name} import {public}":
-        follow(source, KIT / "__init__.py")
-    for rules in KIT.glob("offline/*.py"):
-        if any(f'"{agent!s}":' in _read(rules) for agent in agents):
-            add(rules)
-    return files
+def _template(name: str) -> str:
+    return _read(TEMPLATES / name)
 
 
-def _split(script: Path) -> tuple[str, str]:
-    """Part the graph from its tests, so that a server needs no pytest. Example 08 lends `main`."""
-    source, lender = _read(script), _read(catalog.find("08"))
-    last = 'if __name__ == "__main__":\n'
-
-    def part(text: str, start: str, end: str) -> str:
-        return text[text.index(start) : text.index(end)]
-
-    graph = part(source, "class Label", "def run(") + part(lender, "async def main(", last)
-    graph += f'{last}    launch(main, samples=["The app crashes", "Hello"])\n'
-    imports = [*_imports(source), *_imports(lender)]
-    about = f'"""A model labels the ticket, and code routes it.\n\n    python {script.name}\n"""'
-    own = [("agent", name) for name in ("Label", "app")]
-    return (
-        _module(about, imports, graph),
-        _module(
-            f'"""{source.splitlines()[0][3:]}"""', imports + own, part(source, "def run(", last)
-        ),
-    )
-
-
-def _module(docstring: str, imports: list[tuple[str, str]], body: str) -> str:
-    """The body under those of the imports that it uses, in the usual three groups."""
-    used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
-    names: dict[str, list[str]] = defaultdict(list)
-    for module, name in sorted(set(imports), key=lambda i: (not i[1].isupper(), i[1])):
-        if (name or module) in used:
-            names[module] += [name] if name else []
-    groups: dict[int, str] = defaultdict(str)
-    for module in sorted(names, key=lambda module: (bool(names[module]), module)):
-        group = 0 if module in sys.stdlib_module_names else 1 + (module in ("agent", KIT.name))
-        taken = ", ".join(names[module])
-        groups[group] += f"from {module} import {taken}\n" if taken else f"import {module}\n"
-    return "\n".join(
-        [f"{docstring}\n", *map(groups.__getitem__, sorted(groups)), "", body.strip(), ""]
-    )
+def _read(file: Path) -> str:
+    return file.read_text("utf-8")
