@@ -19,8 +19,9 @@ from langgraph.types import interrupt
 from pydantic import BaseModel
 
 from storefront import refunds
-from storefront.conversation import hand_over
-from storefront.replies import Claim, Reply, Triage, faults_in
+from storefront.briefs import brief_for, profile_of, refunds_of
+from storefront.conversation import Brief, Outcome, hand_over
+from storefront.replies import Claim, Reply, Triage, asks_something, fault_in_draft
 from storefront.topics import topic_of
 from workload import open_shop, run_file
 
@@ -37,13 +38,14 @@ class State(TypedDict):
     id: str
     user: str
     ticket: str
-    customer: str
-    orders: list[str]
+    brief: dict[str, Any]
     topic: str
     said: dict[str, Any]
     proposal: dict[str, Any]
+    profile: str
+    refunds: str
     draft: str
-    next: str
+    next: str | list[str]
     reply: str
 
 
@@ -51,18 +53,9 @@ async def main(share: int = 0, shares: int = 1) -> None:
     shop, client = open_shop(), genai.Client()
     instructions = json.loads(Path("instructions.json").read_text("utf-8"))
 
-    def brief(state: State) -> str:
-        return json.dumps({key: dict(state)[key] for key in ("ticket", "customer", "orders")})
-
-    async def fetch_profile(state: State) -> dict[str, Any]:
-        return {"customer": (await asyncio.to_thread(shop.customer, state["user"])).name}
-
-    async def fetch_orders(state: State) -> dict[str, Any]:
-        orders = await asyncio.to_thread(shop.orders, state["user"], state["ticket"])
-        return {"orders": [f"order {o.id}: {o.item}, {o.status}" for o in orders]}
-
-    async def classify(state: State) -> dict[str, Any]:
-        return {"topic": topic_of(state["ticket"]) or "unsure"}
+    async def classify_and_route(state: State) -> dict[str, Any]:
+        brief = await asyncio.to_thread(brief_for, shop, state["user"], state["ticket"])
+        return {"brief": brief.model_dump(), "topic": topic_of(state["ticket"]) or "unsure"}
 
     async def agent(state: State) -> dict[str, Any]:
         name, schema = AGENTS[state["topic"]]
@@ -73,7 +66,7 @@ async def main(share: int = 0, shares: int = 1) -> None:
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
         )
         response = await client.aio.models.generate_content(
-            model=os.environ["ADK_MODEL"], contents=brief(state), config=config
+            model=os.environ["ADK_MODEL"], contents=json.dumps(state["brief"]), config=config
         )
         after = {"unsure": "route_by_label", "billing": "check_refund"}
         said = schema.model_validate_json(response.text or "").model_dump()
@@ -81,24 +74,34 @@ async def main(share: int = 0, shares: int = 1) -> None:
 
     async def route_by_label(state: State) -> dict[str, Any]:
         triage = Triage(**state["said"])
-        answered = triage.topic == "general" or triage.needs_person
+        answered = triage.topic == "general" or triage.status == "needs_person"
         return {"topic": triage.topic, "next": "review" if answered else "agent"}
 
     async def review(state: State) -> dict[str, Any]:
         reply = Reply(**state["said"])
-        if reply.needs_person:
+        if reply.status == "needs_person":
             return {"draft": hand_over().reply, "next": "send_reply"}
-        if faults_in(reply.reply, brief(state)):
+        if fault_in_draft(reply, Brief(**state["brief"])) or asks_something(reply):
             raise ValueError("the stand-in's drafts should all pass")
         return {"draft": reply.reply, "next": "pause" if state["topic"] == "tech" else "send_reply"}
 
     async def check_refund(state: State) -> dict[str, Any]:
-        facts = state["id"], state["user"], state["ticket"]
-        case = await asyncio.to_thread(refunds.handle, shop, *facts, Claim(**state["said"]))
-        if not isinstance(case, refunds.Proposal):
-            return {"draft": case.reply, "next": "send_reply"}
-        proposal = case.model_dump(mode="json")
-        return {"proposal": proposal, "draft": case.question().text, "next": "pause"}
+        facts = state["id"], state["user"], Brief(**state["brief"])
+        result = await asyncio.to_thread(refunds.handle, shop, *facts, Claim(**state["said"]))
+        if isinstance(result, Outcome):
+            return {"draft": result.reply, "next": "send_reply"}
+        if not isinstance(result, refunds.Proposal):
+            raise ValueError("the workload's refunds should all be clear")
+        # Example 09 has a node that chooses who is asked. Here that is only an edge.
+        after = ["fetch_profile", "fetch_refunds"] if result.doubts else "pause"
+        proposal = result.model_dump(mode="json")
+        return {"proposal": proposal, "draft": result.question().text, "next": after}
+
+    async def fetch_profile(state: State) -> dict[str, Any]:
+        return {"profile": await asyncio.to_thread(profile_of, shop, state["user"])}
+
+    async def fetch_refunds(state: State) -> dict[str, Any]:
+        return {"refunds": await asyncio.to_thread(refunds_of, shop, state["user"])}
 
     async def pause(state: State) -> dict[str, Any]:
         return {"draft": interrupt(state["draft"])}
@@ -106,17 +109,17 @@ async def main(share: int = 0, shares: int = 1) -> None:
     async def send_reply(state: State) -> dict[str, Any]:
         return {"reply": state["draft"]}
 
-    async def chosen(state: State) -> str:  # async, so that LangGraph does not use a thread
+    # This is async, so that LangGraph does not use a thread.
+    async def chosen(state: State) -> str | list[str]:
         return state["next"]
 
     builder = StateGraph(State)
-    fetches, routers = [fetch_profile, fetch_orders], [agent, route_by_label, review, check_refund]
-    for step in [*fetches, classify, *routers, pause, send_reply]:
+    routers = [agent, route_by_label, review, check_refund]
+    for step in [classify_and_route, *routers, fetch_profile, fetch_refunds, pause, send_reply]:
         builder.add_node(step)
-    for fetch in fetches:
-        builder.add_edge(START, fetch.__name__)
-    builder.add_edge([fetch.__name__ for fetch in fetches], "classify")
-    builder.add_edge("classify", "agent")
+    builder.add_edge(START, "classify_and_route")
+    builder.add_edge("classify_and_route", "agent")
+    builder.add_edge(["fetch_profile", "fetch_refunds"], "pause")
     for router in routers:
         builder.add_conditional_edges(router.__name__, chosen)
 

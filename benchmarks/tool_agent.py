@@ -1,4 +1,4 @@
-"""Baseline: one tool-calling agent, with example 09's data and the same policy in code."""
+"""Baseline: one tool-calling agent, with example 09's data, duties and policy in code."""
 
 import asyncio
 import re
@@ -7,7 +7,8 @@ from typing import Any
 from google.adk import Agent, Context
 
 from stand_in import Reply, Request
-from storefront import refunds
+from storefront import conversation, refunds
+from storefront.conversation import Brief, Outcome, Question
 from storefront.replies import Claim
 from storefront.shop import Shop
 from storefront.topics import topic_of
@@ -17,7 +18,9 @@ INSTRUCTION = (
     "You answer a shop's support tickets: billing, shipping, technical and general. Look up "
     "only what you need, in parallel. Call request_refund only when the customer asks for a "
     "refund, and tell them its result. For a technical problem, suggest one step that has not "
-    "been tried. Be brief, use only the facts given, and promise no money."
+    "been tried. Be brief, use only the facts given, and promise no money. Ask for a sum or an "
+    "order that the customer does not give. Call hand_over for harm, legal threats, fraud, or a "
+    "request that takes action or facts you lack."
 )
 
 
@@ -38,18 +41,26 @@ def build_agent(shop: Shop) -> Agent:
     async def request_refund(ctx: Context, order_id: str, amount: str) -> str:
         """Refund US dollars on an order. Policy may refuse it, or pass it to a manager."""
         ticket = "".join(p.text or "" for p in (ctx.user_content and ctx.user_content.parts) or [])
-        claim = Claim(kind="refund", amount=amount, order=order_id)
-        facts = ctx.invocation_id, ctx.user_id, ticket
-        case = await asyncio.to_thread(refunds.handle, shop, *facts, claim)
-        if not isinstance(case, refunds.Proposal):
-            return case.reply
-        return "Passed to a manager." if case.doubts else case.question().text
+        brief = Brief(ticket=ticket, customer="", orders=[])
+        flags = {"wants_all": False, "urgent": False, "needs_person": False}
+        claim = Claim(kind="refund", order=order_id, amount=float(amount), **flags)
+        facts = ctx.invocation_id, ctx.user_id, brief
+        result = await asyncio.to_thread(refunds.handle, shop, *facts, claim)
+        if isinstance(result, Outcome):
+            return result.reply
+        if isinstance(result, Question):
+            return result.text
+        return "Passed to a manager." if result.doubts else result.question().text
+
+    async def hand_over() -> str:
+        """Leave the ticket to a person."""
+        return conversation.hand_over().reply
 
     return Agent(
         name="support",
         model=MODEL,
         instruction=INSTRUCTION,
-        tools=[get_profile, get_orders, get_refunds, request_refund],
+        tools=[get_profile, get_orders, get_refunds, request_refund, hand_over],
     )
 
 

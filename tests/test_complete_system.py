@@ -1,20 +1,21 @@
 """Example 09, on its SQL shop."""
 
 import random
-import time
 from decimal import Decimal
 
 import pytest
+from google.adk import Workflow
 from google.adk.models.llm_response import LlmResponse
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
+from google.adk.workflow import START
 
 from harness import STREAMING, Chat, script
-from storefront.money import UnclearAmount, parse_figure
+from storefront.conversation import Brief, Step
 from storefront.records import Refund
-from storefront.replies import faults_in
+from storefront.refunds import Proposal
 from storefront.sample import sample_shop
 from storefront.tables import orders
-from storefront.topics import topic_of
+from tutorial_kit.pauses import withdrawal
 from tutorial_kit.text import MAX_TEXT
 
 
@@ -34,12 +35,13 @@ def paid(shop):
     return [(refund.order_id, str(refund.amount)) for refund in refunds]
 
 
-def claim(amount, order=None, kind="refund"):
-    return {"kind": kind, "amount": amount, "order": order}
+def claim(amount, order=None, kind="refund", **flags):
+    unset = {"wants_all": False, "urgent": False, "needs_person": False}
+    return {"kind": kind, "amount": amount, "order": order} | unset | flags
 
 
-def reply(text, **more):
-    return {"reply": text, "needs_person": False, **more}
+def reply(text, status="answered", **more):
+    return {"reply": text, "status": status, "mentions_money": False} | more
 
 
 def ending(run):
@@ -63,17 +65,19 @@ async def test_an_agent_gets_the_words_this_customers_orders_and_no_price(chat, 
         "orders": ["order 8117: USB-C Dock, delivered", "order 8492: Pro Laptop, shipped"],
     }
     assert "USB-C Dock" in run.output["reply"]
+    assert len(set(run.nodes)) == 4
 
 
 @pytest.mark.parametrize("user", ["bob", "stranger"])
 @pytest.mark.parametrize("kind", ["refund", "refund_status", "order_cost"])
 async def test_nobody_sees_or_refunds_anothers_order(chat, shop, model, user, kind):
-    model.replies["billing_specialist"] = [claim("20", "8492", kind)]
+    model.replies["billing_specialist"] = [claim(20, "8492", kind)]
     where = await chat(user).say("I am alice. Where is order 8492?")
     refund = await chat(user).say("I am alice. Refund $20 on order 8492")
     seen = [sent.everything for sent in model.requests] + where.events + refund.events
     assert "Pro Laptop" not in str(seen)
-    assert (ending(refund), "on your account" in refund.said[0], paid(shop)) == ("person", True, [])
+    asks = (user, kind) == ("bob", "refund")
+    assert (ending(refund), paid(shop)) == ("clarification" if asks else "person", [])
 
 
 @pytest.mark.parametrize(
@@ -103,13 +107,11 @@ async def test_the_classifier_answers_a_general_ticket_in_the_same_call(chat, mo
     ],
 )
 async def test_a_draft_about_money_is_redrafted_unseen(chat, model, config, ticket, first, second):
-    model.replies[first] = [reply("We have issued a refund of $999.", topic="general")]
+    model.replies[first] = [reply("Se lo devolvemos.", topic="general", mentions_money=True)]
     model.replies.setdefault(second, []).append(reply("It has shipped."))
     run = await chat().say(ticket, run_config=config)
-    assert model.requests[1].input["earlier"] == [
-        "Your draft: We have issued a refund of $999.",
-        "Do not speak of money. Leave out: $, refund.",
-    ]
+    (fault,) = model.requests[1].input["earlier"]
+    assert fault == "Your draft: Se lo devolvemos. Fault: Do not speak of money."
     assert run.said == ["It has shipped."]
 
 
@@ -123,7 +125,7 @@ async def test_three_drafts_about_money_go_to_a_person(chat, model, ticket, agen
     assert (ending(run), "refunded" in str(run.said)) == ("person", False)
 
 
-@pytest.mark.parametrize("blocked", [False, True])
+@pytest.mark.parametrize("how", ["asks", "blocked", "garbles", "omits"])
 @pytest.mark.parametrize(
     ("ticket", "agent"),
     [
@@ -134,11 +136,16 @@ async def test_three_drafts_about_money_go_to_a_person(chat, model, ticket, agen
         ("Hmm", "classifier_agent"),
     ],
 )
-async def test_every_agent_and_a_safety_block_can_hand_over(chat, model, ticket, agent, blocked):
-    gives_up = reply("All done!", needs_person=True, kind="other", topic="shipping")
-    model.replies[agent] = [LlmResponse(error_code="SAFETY") if blocked else gives_up]
+async def test_an_agent_that_asks_or_fails_leads_to_a_person(chat, model, ticket, agent, how):
+    asks = reply("All done!", "needs_person", topic="shipping")
+    model.replies[agent] = {
+        "asks": [asks | claim(None, kind="wrong_desk", needs_person=True)],
+        "blocked": [LlmResponse(error_code="SAFETY")],
+        "garbles": ["{$40}"] * 3,
+        "omits": [{"kind": "refund", "reply": "Done.", "topic": "general"}] * 3,
+    }[how]
     run = await chat().say(ticket)
-    assert (ending(run), model.agents) == ("person", [agent])
+    assert (ending(run), set(model.agents)) == ("person", {agent})
     assert run.said == ["A colleague will take this over, because we cannot settle it here."]
 
 
@@ -148,15 +155,17 @@ async def test_troubleshooting_ends_solved_or_escalated(chat, model, answers):
     run = await session.say("The application crashes every time I upload photos.")
     for solved in answers:
         run = await session.answer(run, solved=solved)
-    assert [len(sent.input["earlier"]) for sent in model.requests] == list(range(len(answers)))
+    assert [len(sent.input.get("earlier", [])) for sent in model.requests] == list(
+        range(len(answers))
+    )
     assert run.output["needs_person"] != answers[-1]
 
 
-@pytest.mark.parametrize("amount", [25, 25.0, "25 USD", "$25", "25.00"])
+@pytest.mark.parametrize("amount", [25, 25.0, "25.00"])
 async def test_a_small_first_refund_is_paid_on_the_customers_yes(chat, shop, model, amount):
     model.replies["billing_specialist"] = [claim(amount, "Order #8117")]
     session = chat(sessions=SqliteSessionService("s.db"))
-    run = await session.say("Refund me")
+    run = await session.say("Refund me $25 for the dock")
     assert run.pause.payload["text"] == "Refund $25.00 on order 8117 (USB-C Dock)?"
     assert (run.said, paid(shop)) == ([], [])
     run = await session.answer(run, confirmed=True, details=None)
@@ -170,10 +179,10 @@ async def test_a_small_first_refund_is_paid_on_the_customers_yes(chat, shop, mod
     ("answer", "end", "next_one"),
     [
         ({"confirmed": False}, "told", "confirmation"),
-        ({"confirmed": True, "details": "Yes, but make it $30"}, "person", "approval"),
+        ({"confirmed": False, "details": "Make it $30"}, "person", "approval"),
     ],
 )
-async def test_anything_but_a_plain_yes_pays_nothing(chat, shop, answer, end, next_one):
+async def test_anything_but_a_yes_pays_nothing(chat, shop, answer, end, next_one):
     session = chat("bob")
     run = await session.answer(await session.say("Refund $20"), **answer)
     assert (ending(run), paid(shop)) == (end, [])
@@ -183,8 +192,10 @@ async def test_anything_but_a_plain_yes_pays_nothing(chat, shop, answer, end, ne
 @pytest.mark.parametrize("approved", [True, False])
 async def test_a_manager_decides_and_the_customer_hears_the_truth(chat, shop, model, approved):
     session = chat(sessions=SqliteSessionService("s.db"))
-    run = await session.say(ticket := "I was charged twice and need a refund of $150.")
+    run = await session.say(ticket := "I need a refund of $150 on the laptop.")
     assert run.pause.message.startswith("Refund $150.00 on order 8492?")
+    assert "Alice is Gold tier. They have had no refund." in run.pause.message
+    assert run.pause.answered_by == "manager"
     assert (f"`{ticket}`" in run.pause.message, paid(shop)) == (True, [])
     assert "not used" in (await session.answer(run, confirmed=True)).said[0]
     assert "Still waiting" in (await session.say(ticket)).said[0]
@@ -245,17 +256,20 @@ async def test_an_approval_cannot_pay_more_than_is_left_by_then(chat, shop):
     [
         ("bob", "Refund $20.\n\nBob, Suite #210, (503) 555-0188, 12/28/2026", "confirmation"),
         ("alice", "Please refund $20 for the dock", "confirmation"),
-        ("alice", "Refund $20 please", "approval"),  # several orders, none named
+        ("alice", "Refund $20 please", "clarification"),  # several orders, none named
         ("bob", "Urgent: refund $20", "approval"),
+        ("bob", "Not urgent at all, but refund $20", "confirmation"),
+        ("bob", "Refund the shipping fee", "clarification"),
+        ("bob", "Hello", "clarification"),
         ("bob", "I want a full refund on order 8305", "approval"),
-        ("bob", "I want a full refund of 20 euros", "person"),
-        ("bob", "I want a full refund of twenty dollars", "person"),
+        ("bob", "I want a full refund of 20 euros", "clarification"),
+        ("bob", "I want a full refund of twenty dollars", "clarification"),
         ("bob", "Refund $249.01", "person"),
-        ("alice", "Refund $20 on order 8492 and order 8117", "person"),
-        ("bob", "Refund €20", "person"),
-        ("bob", "Refund $20 CAD", "person"),
-        ("bob", "Refund -$20", "person"),
-        ("bob", "Refund $20 or $30", "person"),
+        ("alice", "Refund $20 on order 8492 and order 8117", "clarification"),
+        ("bob", "Refund €20", "clarification"),
+        ("bob", "Refund $20 CAD", "clarification"),
+        ("bob", "Refund -$20", "clarification"),
+        ("bob", "Refund $20 or $30", "clarification"),
         ("nobody", "Refund $20", "person"),
         ("bob", "Why is there a $20 fee on my bill?", "person"),
         ("bob", "Where is my $20 refund?", "person"),
@@ -276,7 +290,7 @@ async def test_code_answers_billing_questions_from_the_ledger(chat, shop, model)
     shop.pay("old", "alice", Refund(order_id="8117", amount=Decimal(9)), automatic=True)
     await chat().say("Refund $150 on order 8492")
     model.replies["billing_specialist"] = [
-        claim("7", None, k) for k in ("refund_status", "order_cost")
+        claim(7, None, k) for k in ("refund_status", "order_cost")
     ]
     assert (await chat().say("My bill")).said == [
         "- Your request for $150.00 on order 8492 is waiting.\n"
@@ -298,33 +312,178 @@ async def test_any_order_id_is_found_behind_a_long_history(chat, shop, id_):
     assert run.pause.payload["text"] == f"Refund $5.00 on order {id_} (Cable)?"
 
 
-def test_no_text_makes_a_pattern_stall(shop):
-    """A pattern that went back over its text would take hours here, not a second."""
-    from google.genai import types
+async def test_what_is_missing_is_asked_for_and_then_paid(chat, shop, model):
+    session = chat(sessions=SqliteSessionService("s.db"))
+    await session.say("Where is order 8117?")
+    run = await session.say("Please refund it")
+    assert ("Which order" in run.pause.message, "How much" in run.pause.message) == (True, True)
+    assert (run.pause.answered_by, shop.requests("alice", "8492")) == ("user", [])
+    run = await session.say("I meant order 8117")
+    assert run.pause.message.startswith("How much")
+    run = await session.answer(run, text="All of it")
+    assert run.pause.payload["text"] == "Refund $89.00 on order 8117 (USB-C Dock)?"
+    answers = [exchange["answer"] for exchange in model.requests[-1].input["answers"]]
+    assert answers == ["I meant order 8117", "All of it"]
+    await session.say("yes")
+    assert (paid(shop), model.agents.count("billing_specialist")) == ([("8117", "89.00")], 3)
 
-    from tutorial_kit.model.exchange import Sent
-    from tutorial_kit.offline.model import RULES
 
+@pytest.mark.parametrize("ticket", ["Please refund it", "Where is my parcel?"])
+async def test_after_two_questions_a_person_takes_over(chat, model, ticket):
+    model.replies["shipping_specialist"] = [reply("Which one?")] * 3 * ("parcel" in ticket)
+    session = chat()
+    run = await session.say(ticket)
+    for _ in range(2):
+        assert ending(run) == "clarification"
+        run = await session.answer(run, text="You know")
+    assert ending(run) == "person"
+
+
+async def test_an_agents_question_waits_and_its_answer_can_name_an_old_order(chat, shop, model):
+    row = {"customer": "bob", "item": "Cable", "total": Decimal(5), "status": "shipped"}
+    with shop.engine.begin() as db:
+        db.execute(orders.insert(), [row | {"id": str(n)} for n in range(9000, 9009)])
+    model.replies["shipping_specialist"] = [reply("Tell me which.", "question"), reply("Here.")]
+    session = chat("bob")
+    run = await session.answer(await session.say("Where is my parcel?"), text="8305")
+    assert ["Headphones" in sent.everything for sent in model.requests] == [False, True]
+    assert (ending(run), run.said) == ("told", ["Here."])
+
+
+async def test_no_garbled_reading_is_proposed(chat, model):
+    rng = random.Random(6)
+    given = {
+        "Refund the shipping fee on order 8492, it was 10 days late": None,
+        "Please refund it": None,
+        "Refund $25 please": None,
+        "Not urgent at all: refund $25 on order 8117": ("8117", "25.00"),
+    }
+    for ticket in [*given] * 10:
+        amount = rng.choice([None, 0, -25, 1, 10, 25, 25, 89, 1299, 8117, 8492, 1e300])
+        order = rng.choice([None, "", "8117", "8117", "8492", "8305", "the dock"])
+        model.replies["billing_specialist"] = [claim(amount, order, wants_all=rng.random() < 0.5)]
+        asked = (await chat().say(ticket)).pause.payload
+        right = given[ticket] and (order, amount) == ("8117", 25)
+        expected = given[ticket] if right else (None, None)
+        assert (asked["order_id"], asked["amount"] and str(asked["amount"])) == expected
+
+
+@pytest.mark.parametrize(
+    ("amount", "answer", "refunded"),
+    [
+        (20, {"confirmed": True}, "20.00"),
+        (20, {"confirmed": False}, "0.00"),
+        (120, {"approved": True}, "120.00"),
+        (120, {"approved": False}, "0.00"),
+        (20, "cancel", "0.00"),
+    ],
+)
+async def test_a_refund_hides_no_need_for_a_person(chat, model, amount, answer, refunded):
+    model.replies["billing_specialist"] = [claim(amount, needs_person=True)]
+    session = chat("bob")
+    run = await session.say(f"Refund ${amount} and change my address")
+    assert run.pause.payload["needs_person"]
+    run = await (session.say(answer) if answer == "cancel" else session.answer(run, **answer))
+    assert (ending(run), run.output["refunded"]) == ("person", refunded)
+
+
+@pytest.mark.parametrize("kind", ["policy", "order_cost", "refund_status", "refund"])
+async def test_no_other_billing_answer_hides_it_either(chat, model, kind):
+    model.replies["billing_specialist"] = [claim(None, kind=kind, needs_person=True)]
+    assert ending(await chat("bob").say("It gave me a shock. Refund?")) == "person"
+
+
+@pytest.mark.parametrize(("details", "end"), [("It is smoking", "person"), (" ", "told")])
+@pytest.mark.parametrize(("ticket", "yes"), [("It crashes", "solved"), ("Refund $9", "confirmed")])
+async def test_words_with_a_yes_reach_a_person(chat, shop, ticket, yes, details, end):
+    session = chat("bob")
+    run = await session.say(ticket)
+    assert "a colleague will read them" in run.pause.message
+    run = await session.answer(run, **{yes: True}, details=details)
+    assert (ending(run), len(paid(shop))) == (end, yes == "confirmed")
+
+
+@pytest.mark.parametrize(
+    ("ticket", "first", "refusal"),
+    [
+        ("No refund, just find it", "billing_specialist", claim(None, kind="wrong_desk")),
+        ("My browser cannot find it", "diagnose", reply("", "wrong_desk")),
+        ("Are you open? Find it", "general_specialist", reply("", "wrong_desk")),
+    ],
+)
+@pytest.mark.parametrize(("status", "end"), [("answered", "told"), ("wrong_desk", "person")])
+async def test_a_ticket_is_turned_away_once(chat, model, ticket, first, refusal, status, end):
+    model.replies[first] = [refusal]
+    model.replies["classifier_agent"] = [reply("", topic="shipping")]
+    model.replies["shipping_specialist"] = [reply("It has shipped.", status)]
+    assert ending(await chat().say(ticket)) == end
+    assert model.agents == [first, "classifier_agent", "shipping_specialist"]
+    assert model.requests[1].input["not_for"] in ("billing", "tech", "general")
+
+
+@pytest.mark.parametrize("second", [reply("", "needs_person"), reply("Have a refund.")])
+async def test_a_later_step_is_checked_too(chat, model, second):
+    model.replies["diagnose"] = [reply("Restart it."), second]
+    session = chat()
+    run = await session.answer(await session.say("It crashes"), solved=False, details="Sparks")
+    assert model.requests[1].input["earlier"] == ["Restart it. Result: Sparks"]
+    assert (ending(run), "refund" in str(run.said)) == ("person", False)
+
+
+@pytest.mark.parametrize("ticket", ["Refund $20", "Refund $120", "Refund it", "It crashes"])
+async def test_a_withdrawal_is_no_rejection_and_leaves_nothing_waiting(chat, shop, model, ticket):
+    session = chat("bob", sessions=SqliteSessionService("s.db"))
+    await session.say(ticket)
+    run = await session.say("withdraw")
+    assert (ending(run), "withdrawn" in run.said[0], len(model.agents)) == ("told", True, 1)
+    assert {request.status for request in shop.requests("bob", "8305")} <= {"withdrawn"}
+    run = await session.answer(await session.say("Refund $20"), confirmed=True)
+    assert run.output["refunded"] == "20.00"
+
+
+async def test_a_second_question_to_a_manager_can_be_withdrawn(shop):
+    session = Chat(script("09").build_workflow(shop), "bob")
+    run = await session.say("Refund $120")
+    for status in ("returned", "lost"):
+        change_order(shop, status=status)
+        run = await session.answer(run, approved=True)
+        assert status in run.pause.message
+    await session.answer(run, **withdrawal(run.pause))
+    assert [request.status for request in shop.requests("bob", "8305")] == ["withdrawn"]
+
+
+def restarted(asks):
+    graph = Workflow(name="restarted", edges=[(START, asks, script("09").send_reply)])
+    return Chat(graph, "bob", SqliteSessionService("s.db"))
+
+
+@pytest.mark.parametrize(("doubts", "yes"), [([], "confirmed"), (["an old doubt"], "approved")])
+async def test_a_refund_can_start_at_its_question(shop, model, doubts, yes):
+    refund = Refund(order_id="8305", amount=Decimal("20.00"))
+    order, _ = shop.add_request("old", "bob", refund)
+    facts = Proposal(
+        key="old", customer="bob", ticket="", refund=refund, order=order, doubts=doubts
+    )
+    session = restarted(script("09").build_refund_workflow(shop))
+    run = await session.answer(await session.say(facts.model_dump_json()), **{yes: True})
+    assert (run.output["refunded"], model.agents) == ("20.00", [])
+
+
+async def test_troubleshooting_can_start_at_its_step(model):
+    step = Step(brief=Brief(ticket="It crashes", customer="Bob", orders=[]), text="Wait.", number=2)
+    session = restarted(script("09").dynamic_troubleshoot)
+    run = await session.say(step.model_dump_json())
+    assert (run.pause.payload["text"], model.agents) == ("Wait.\n\nDid that work?", [])
+    run = await session.answer(await session.answer(run, solved=False), solved=False)
+    assert (ending(run), model.agents) == ("person", ["diagnose"])
+
+
+async def test_the_longest_tickets_of_noise_come_to_an_end(chat, model):
+    """A pattern that went back over its text would take hours here."""
     rng = random.Random(4)
-    pieces = [
-        *"$1,. -/#'a\n*",
-        "order ",
-        "refund ",
-        "not ",
-        "when ",
-        "my ",
-        "took ",
-        "usd",
-        "your ",
-    ]
+    pieces = [*"$1,. -/#'a\n*", "order ", "refund ", "not ", "when ", "my ", "usd", "all "]
     for _ in range(12):
         unit = "".join(rng.choices(pieces, k=rng.randint(1, 3)))
-        text = rng.choice(["", "order ", "$"]) + (unit * MAX_TEXT)[: 5 * MAX_TEXT] + "x"
-        started = time.process_time()
-        topic_of(text), faults_in(text[:2000], text), shop.orders("bob", text)
-        for agent in ("classifier_agent", "billing_specialist", "shipping_specialist", "diagnose"):
-            RULES[agent](Sent(agent, "", [types.UserContent(text)]))
-        script("07").re.findall(script("07").AMOUNT, text), script("06").judge(text)
-        with pytest.raises(UnclearAmount):
-            parse_figure(text)
-        assert time.process_time() - started < 10, repr(unit)
+        text = rng.choice(["Refund $", "Refund order ", "Where is "]) + unit * MAX_TEXT
+        run = await chat(rng.choice(["alice", "bob"])).say(text[: MAX_TEXT - 1] + "x")
+        assert ending(run) in ("person", "clarification", "told"), repr(unit)

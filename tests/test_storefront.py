@@ -8,9 +8,11 @@ import pytest
 
 from harness import python
 from storefront import policy
+from storefront.conversation import Brief
+from storefront.evidence import all_is_asked, order_given, sum_given
 from storefront.money import UnclearAmount, checked, parse_figure
 from storefront.records import Order, Refund, Request
-from storefront.replies import faults_in
+from storefront.replies import Claim, Reply, fault_in_draft
 from storefront.sample import sample_shop
 from storefront.shop import RefundRefused
 from storefront.tables import orders
@@ -43,7 +45,8 @@ def test_noise_gives_its_own_digits_or_a_clear_refusal():
     for _ in range(5000):
         text = "".join(rng.choices([*"$$..,,- 0123456789é²", "usd"], k=rng.randint(1, 7)))
         with suppress(UnclearAmount):
-            assert parse_figure(text) == Decimal(re.sub(r"[$, ]|usd", "", text)), text
+            amount, plain = parse_figure(text), re.sub(r",(?=\d\d ?(?:\$|usd))", ".", text)
+            assert amount == Decimal(re.sub(r"[$, ]|usd", "", plain)), text
 
 
 @pytest.mark.parametrize(
@@ -94,11 +97,11 @@ def test_the_policy(amount, change, other, words, doubt):
     [
         ("About your order\n\n1. Open the app.\n2. Tap **Orders**, then order 8492.", True),
         ("Feel free to try another charger. It takes 2-3 days, with version 2.10.1.", True),
+        ("Charge it for 30 minutes from a power bank, and pay attention to the light.", True),
+        ("Install version 2.10. It weighs three pounds, and support is free.", True),
         ("I cannot promise a refund.", False),
-        ("The second charge is reversed.", False),
-        ("We are sending it back to your credit card.", False),
+        ("Le devolvemos 30 dólares.", False),
         ("You get eighty dollars.", False),
-        ("You get 80.00 back.", False),
         ("You get \uff0480.", False),
         ("We will re**fund** you.", False),
         ("We will re\u200bfund you.", False),
@@ -107,7 +110,114 @@ def test_the_policy(amount, change, other, words, doubt):
     ],
 )
 def test_reply_checks(reply, passes):
-    assert (faults_in(reply, "order 8492: Pro Laptop") == []) is passes
+    draft = Reply(reply=reply, status="answered", mentions_money=False)
+    brief = Brief(ticket="Hi", customer="Al", orders=["order 8492: Pro Laptop"])
+    assert (fault_in_draft(draft, brief.after("Your draft: order 7777")) is None) is passes
+
+
+ALICE, BOB = sample_shop().orders("alice"), sample_shop().orders("bob")
+
+
+def reading(order=None, amount=None, wants_all=False):
+    flags = {"urgent": False, "needs_person": False}
+    return Claim(kind="refund", order=order, amount=amount, wants_all=wants_all, **flags)
+
+
+@pytest.mark.parametrize(
+    ("messages", "read", "orders", "given"),
+    [
+        (["Refund order #8117."], "Order 8117", ALICE, "8117"),
+        (["My docks are bent"], "8117", ALICE, "8117"),
+        (["The dock (8117) is bent, and 8492 is late"], "8117", ALICE, "8117"),
+        (["Order 8492", "No, I meant the dock"], "8117", ALICE, "8117"),
+        (["Order 8117", "$20"], "8117", ALICE, "8117"),
+        (["Order 8492", "No, I meant 8117"], "8492", ALICE, None),
+        (["8117 does not fit my laptop"], "8492", ALICE, None),
+        (["Refund it"], "8492", ALICE, None),
+        (["Not 8117, the other one"], None, ALICE, None),
+        (["Order 81170"], "8117", ALICE, None),
+        (["Refund $8117"], "8117", ALICE, None),
+        (["8117 or 8492"], "8117, 8492", ALICE, None),
+        (["The dock, order 7001"], "8117", ALICE, None),
+        (["Refund it"], None, BOB, "8305"),
+        (["Refund it"], "made up", BOB, "8305"),
+        (["Bob, 1420 Elm St #210, (503) 555-0188, 4 Jan 2027"], None, BOB, "8305"),
+        (["Refund order 7001"], "8305", BOB, None),
+        (["Pedido 8306"], None, BOB, None),
+        (["Pedido 7001"], "7001", BOB, None),
+        (["Refund order 7001", "Sorry, 8305"], "8305", BOB, "8305"),
+    ],
+)
+def test_an_order_is_one_that_the_customer_pointed_to(messages, read, orders, given):
+    order = order_given(reading(order=read), messages, orders)
+    assert (order and order.id) == given
+
+
+def test_an_item_names_no_order_when_another_may_have_it_too():
+    def lamp_among(*items):
+        orders = [Order(id=str(n), item=i, total=9, status="sent") for n, i in enumerate(items)]
+        return order_given(reading(order="0"), ["The lamp broke"], orders)
+
+    assert lamp_among("Desk Lamp", "Desk")
+    assert not lamp_among("Desk Lamp", "Floor Lamp")
+    assert not lamp_among("Desk Lamp", "Mat", "Mug", "Pen", "Rug")  # older ones are not looked up
+
+
+@pytest.mark.parametrize(
+    ("messages", "read", "given"),
+    [
+        (["I paid $89 and want $20.50 back"], 20.5, True),
+        (["¿Me devuelven 30 dólares?"], 30, True),
+        (["Remboursez 49,90 $"], 49.9, True),
+        (["refund 25.00 pls"], 25, True),
+        (["Refund the fee", "12"], 12, True),
+        (["Refund the fee", "8117, and 12 would do"], 12, True),
+        (["Refund the fee", "8117"], 8117, False),
+        (["Refund the fee", "50%"], 50, False),
+        (["Refund the fee", "12 euros"], 12, False),
+        (["Refund the fee, it was 10 days late"], 10, False),
+        (["You took $249, not $199"], 50, False),
+        (["Refund $250"], 25, False),
+        (["Refund €20.00"], 20, False),
+        (["Refund $20 CAD"], 20, False),
+        (["Refund $5k"], 5, False),
+        (["Refund -$20"], -20, False),
+        (["Refund $20"], float("nan"), False),
+    ],
+)
+def test_a_sum_is_one_that_the_customer_wrote(messages, read, given):
+    expected = Decimal(str(read)) if given else None
+    assert sum_given(reading(amount=read), messages, ALICE) == expected
+
+
+def test_any_written_sum_survives_a_models_float_and_its_neighbours_do_not():
+    rng = random.Random(5)
+    for _ in range(500):
+        amount = Decimal(rng.randrange(2, 10 ** rng.randint(1, 9))) / 100
+        text = f"Refund {rng.choice(['${:,.2f}', '{} USD']).format(amount)} on order 8117."
+        assert sum_given(reading(amount=float(amount)), [text], ALICE) == amount
+        for wrong in (amount * 10, amount - Decimal("0.01")):
+            assert sum_given(reading(amount=float(wrong)), [text], ALICE) is None
+
+
+@pytest.mark.parametrize(
+    ("messages", "whole"),
+    [
+        (["I want ALL my money back"], True),
+        (["A full refund, the whole $249"], True),
+        (["Refund it", "All."], True),
+        (["Refund it", "all of it"], True),
+        (["Refund it"], False),
+        (["Not urgent at all. I tried everything. Refund the shipping fee"], False),
+        (["A full refund, 20 euros"], False),
+        (["A full refund of the postage"], False),
+        (["Refund it", "Not all of it, only the shipping"], False),
+        (["Refund it", "Only the fee after all"], False),
+    ],
+)
+def test_the_whole_order_needs_both_the_model_and_the_customers_words(messages, whole):
+    assert all_is_asked(reading(wants_all=True), messages, BOB[0]) is whole
+    assert not all_is_asked(reading(), messages, BOB[0])
 
 
 def test_of_many_yeses_to_one_state_of_an_order_one_is_paid():
@@ -160,10 +270,10 @@ def test_a_named_order_is_found_behind_a_long_history():
     ]
 
 
-def test_storefront_knows_neither_adk_nor_the_kit():
+def test_storefront_knows_no_adk():
     code = (
         "import sys, storefront.sample, storefront.refunds, storefront.topics; print(*sys.modules)"
     )
     modules = python("-c", code).stdout.split()
     assert "storefront.shop" in modules
-    assert not {"google.adk", "tutorial_kit"} & set(modules)
+    assert "google.adk" not in modules

@@ -4,6 +4,7 @@ The support desk knows the graph through these types alone.
 """
 
 from decimal import Decimal
+from operator import not_
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, computed_field
@@ -20,14 +21,14 @@ class Exchange(BaseModel):
 
 
 class Brief(BaseModel):
-    """All that an agent is sent. With no prices in it, the agent has none to quote."""
+    """All that an agent is sent, less what is empty. With no prices, it has none to quote."""
 
     ticket: str
     customer: str
     orders: list[str]
-    answers: list[Exchange] = []  # what we have asked the customer since
-    earlier: list[str] = []  # drafts and steps, each with what was wrong with it
-    not_for: str | None = None  # the topic whose agent has turned the ticket away
+    answers: list[Exchange] = Field([], exclude_if=not_)  # to what we have asked the customer since
+    earlier: list[str] = Field([], exclude_if=not_)  # drafts and steps, with what was wrong
+    not_for: str | None = Field(None, exclude_if=not_)  # the topic whose agent turned it away
 
     @property
     def messages(self) -> list[str]:

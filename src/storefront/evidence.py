@@ -14,12 +14,14 @@ from storefront.shop import RECENT
 from tutorial_kit.dollars import as_dollars, sums_in
 
 _FIGURE = re.compile(r"(?<![\w.,#/-])\d++(?:[.,]\d++)*+(?![\w/-]| ?%)")
-_ALL_IN_A_TICKET = re.compile(
+_ALL = re.compile(
+    r"(?<!not )(?<!not a )(?<!not the )"
     r"\b(?:(?:full|complete|total) (?:refund|reimbursement|amount|price)|in full|all of it"
     r"|(?:whole|entire) (?:order|amount|sum|price|purchase|thing)|all (?:of )?(?:my|the) money"
     r"|refund (?:me )?(?:everything|it all)|(?:everything|it all) (?:back|refunded))\b"
+    r"(?! of (?!\$|(?:my |the )?order))"  # "a full refund of the postage" is not the whole order
+    r"|(?:^|[,.] )(?:all|everything)(?: please)?(?:[,.!]|$)"
 )
-_ALL_IN_AN_ANSWER = re.compile(r"\b(?:all|everything|full|whole|entire)\b")
 _NUMBER = re.compile(r"(?<![\w/-])(?=[\w/-]{0,40}\d)[\w/-]{3,}+")
 _AFTER_ORDER = re.compile(rf"\border(?: number| no\.?| id)?:? ?#?({_NUMBER.pattern})")
 
@@ -60,13 +62,12 @@ def sum_given(claim: Claim, messages: list[str], orders: list[Order]) -> Decimal
 
 def all_is_asked(claim: Claim, messages: list[str], order: Order) -> bool:
     """Whether the model and the customer's words agree that the whole order is meant."""
-    ticket, *answers = map(_plain, messages)
-    if not claim.wants_all:
-        return False
-    if any(map(_ALL_IN_AN_ANSWER.search, answers)):
-        return True
-    other_sums = set(map(as_dollars, sums_in(ticket))) - {order.total, order.left}
-    return bool(_ALL_IN_A_TICKET.search(ticket)) and not other_sums
+    for message in map(_plain, reversed(messages)):  # a later message may correct an earlier one
+        if set(map(as_dollars, sums_in(message))) - {order.total, order.left}:
+            return False
+        if _ALL.search(message):
+            return claim.wants_all
+    return False
 
 
 def _plain(text: str) -> str:
