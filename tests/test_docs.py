@@ -5,11 +5,14 @@ from collections import Counter
 from urllib.parse import unquote
 
 import pytest
+from google.adk import Context, Event, Workflow
+from google.adk.workflow import START
 
 import snippets
 from exercises import edited
 from pages import generated_pages, pages, regenerated
 from playback import ROOT, screen
+from tutorial_kit import converse
 from tutorial_kit.settings import DEFAULT_MODEL
 
 
@@ -63,6 +66,31 @@ def test_pages_with_cog_blocks_are_found():
 def test_code_that_is_gone_is_named():
     with pytest.raises(LookupError, match=r"01_sequential\.py defines no vanished"):
         snippets.code("01", "vanished")
+
+
+def test_a_line_from_inside_a_function_is_not_shown_alone():
+    with pytest.raises(LookupError, match="defines no waiting that can be shown alone"):
+        snippets.code("07", "waiting")
+
+
+def test_the_smallest_pause_resumes_on_adk_alone():
+    program = ROOT / "docs" / "guide" / "pause.py"
+    assert "tutorial_kit" not in program.read_text("utf-8")
+    assert screen(program).splitlines()[-1] == "conclude: Approved."
+
+
+def test_the_guides_rules_on_a_routed_fan_out_and_the_name_of_a_context():
+    def choose(run: Context):
+        return Event(route="x", output=run.user_id)
+
+    def left(node_input):
+        return Event(message=f"left {node_input}")
+
+    def right(node_input):
+        return Event(message=f"right {node_input}")
+
+    graph = Workflow(name="w", edges=[(START, choose, {"x": (left, right)})])
+    assert sorted(converse(graph, "Go").said) == ["left alice", "right alice"]
 
 
 def test_a_script_that_fails_is_not_shown_as_output():

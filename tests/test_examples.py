@@ -187,6 +187,14 @@ async def test_08_knows_what_was_tried_and_repeats_no_call(model):
     assert (await session.answer(run, solved=True)).output == "solved"
 
 
+async def test_08_takes_a_typed_answer_from_its_user(model):
+    model.replies["diagnose"] = ["One.", "Two."]
+    session = chat("08")
+    await session.say("It is broken")
+    assert (await session.say("no")).pause.message.startswith("Two.")
+    assert (await session.say("Yes!")).output == "solved"
+
+
 async def test_08_escalates_after_three_steps(model):
     model.replies["diagnose"] = ["One.", "Two.", "Three."]
     session = chat("08")

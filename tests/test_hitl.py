@@ -1,5 +1,6 @@
 """Example 07: what pauses, and that a pause and its answer survive anything."""
 
+import asyncio
 import shlex
 import signal
 import sys
@@ -51,7 +52,8 @@ async def test_nothing_but_a_valid_first_answer_reaches_a_pause():
     first = await session.say("Please refund $150")
     again = await session.say("Please refund $150")
     assert (first.pause.answered_by, again.pause) == ("manager", None)
-    assert "Refund $150.00?" in again.said[0]
+    assert again.said[0].startswith("Still waiting")
+    assert (await session.say("yes")).said[0].startswith("Still waiting")
     for wrong in ({"approved": None}, {"approved": "maybe"}, {"approved": True, "note": 5}):
         assert (await session.answer(first, **wrong)).said[0].startswith("That answer was not used")
     assert (await session.answer(first, approved=False, note=None)).said == [
@@ -69,6 +71,16 @@ async def test_a_rewound_pause_no_longer_waits():
         user_id="alice", session_id="s", rewind_before_invocation_id=undo
     )
     assert (await session.say("Refund $5")).said == ["Refund of $5.00 approved."]
+
+
+async def test_a_withdrawal_is_no_rejection_and_cannot_be_approved_afterwards():
+    session = Chat(script("07").app, sessions=SqliteSessionService("07_hitl.db"))
+    await session.say("Please refund $150")
+    [said] = (await session.say("withdraw")).said
+    assert ("withdrawn" in said, "reject" in said) == (True, False)
+    late = await asyncio.to_thread(play, "07", "--resume", "s", "--approve")
+    assert (late.returncode, late.stderr) == (1, "Nothing is waiting under that id.\n")
+    assert "Refund of" not in late.stdout
 
 
 def paused(name="07"):

@@ -29,11 +29,8 @@ def test_only_a_long_value_that_is_passed_on_unchanged_is_left_out(capsys):
 
 
 def test_a_join_shows_what_it_hands_on(capsys):
-    branches = node(lambda: "Alice", name="a"), node(lambda: [1], name="b")
-    assert screen(capsys, branches, JoinNode(name="join"))[-1] in (
-        "join output a=Alice, b=[1]",
-        "join output b=[1], a=Alice",
-    )
+    branches = tuple(node(lambda: 1, name=name) for name in "dcba")
+    assert screen(capsys, branches, JoinNode(name="join"))[-1] == "join output a=1, b=1, c=1, d=1"
 
 
 def test_a_long_value_is_cut_and_a_long_ticket_is_not_repeated():

@@ -80,13 +80,9 @@ TO_LEGAL = """def to_legal() -> Outcome:
 
 &"""
 
-LEGAL_ROUTE = """&    if "lawyer" in brief.ticket.lower():
-        routing.topic = "legal"
+LEGAL_ROUTE = """&        if "lawyer" in node_input.lower():
+            routing.topic = "legal"
 """
-
-LEGAL_EDGES = """&
-            (classify_and_route, {"legal": to_legal}),
-            (to_legal, send_reply),"""
 
 EXERCISES = {
     "01": Exercise(
@@ -162,9 +158,10 @@ EXERCISES = {
     ),
     "09": Exercise(
         {
-            "def route_by_label(": TO_LEGAL,
-            'by="rules")\n': LEGAL_ROUTE,
-            "data_joiner, classify_and_route),": LEGAL_EDGES,
+            "def send_reply(": TO_LEGAL,
+            'or "unsure", by="rules")\n': LEGAL_ROUTE,
+            '"general": general_specialist,\n': '&                    "legal": to_legal,\n',
+            "(billing_specialist, check_refund),\n": "&            (to_legal, send_reply),\n",
         },
         ["Refund my order or you will hear from my lawyer."],
         shows="our legal team must read it",

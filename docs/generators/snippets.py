@@ -7,6 +7,8 @@ import ast
 import difflib
 import shlex
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from adk_graphs.draw import mermaid
@@ -28,14 +30,17 @@ def diagram(name: str, graph: str = "root_agent") -> None:
 
 
 def code(name: str, *symbols: str) -> None:
-    """The definitions with these names and the comments above them, or else the whole file."""
+    """The definitions with these names and the comments above them, or else the whole file.
+
+    A line from inside a function is never shown alone, because its other names would be undefined.
+    """
     source = find(name).read_text("utf-8")
-    lines, pieces = source.splitlines(), []
-    statements = [part for part in ast.walk(ast.parse(source)) if isinstance(part, ast.stmt)]
+    lines, pieces, tree = source.splitlines(), [], ast.parse(source)
+    functions = [p for p in ast.walk(tree) if isinstance(p, ast.FunctionDef | ast.AsyncFunctionDef)]
     for symbol in symbols:
-        part = next((part for part in statements if _name_of(part) == symbol), None)
+        part = next((part for part in [*tree.body, *functions] if _name_of(part) == symbol), None)
         if part is None:
-            raise LookupError(f"{find(name).name} defines no {symbol}")
+            raise LookupError(f"{find(name).name} defines no {symbol} that can be shown alone")
         start = min(p.lineno for p in [part, *getattr(part, "decorator_list", [])]) - 1
         while start and lines[start - 1].lstrip().startswith("#"):
             start -= 1
@@ -43,15 +48,26 @@ def code(name: str, *symbols: str) -> None:
     fence("python", "\n\n".join(pieces) or source)
 
 
-def _name_of(statement: ast.stmt) -> object:
+def _name_of(statement: ast.stmt) -> str | None:
     match statement:
         case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
             return statement.name
         case ast.Assign(targets=[target, *_]) | ast.AnnAssign(target=target):
             return ast.unparse(target)
-        case ast.Return(ast.Call(keywords=[ast.keyword("name", ast.Constant(name)), *_])):
-            return name  # return Workflow(name="...", ...)
     return None
+
+
+@contextmanager
+def folded(summary: str) -> Iterator[None]:
+    print(f"<details><summary>{summary}</summary>\n")
+    yield
+    print("\n</details>\n")
+
+
+def whole_file(name: str) -> None:
+    """The script, folded, for a page that shows only some of its functions."""
+    with folded(f"All of {find(name).name}"):
+        code(name)
 
 
 def output(name: str, sample: int | list[str] | None = 0) -> None:
@@ -74,7 +90,6 @@ def solution(name: str) -> None:
     fence("sh", shlex.join(["python", script.relative_to(ROOT).as_posix(), *words]))
     before, after = script.read_text("utf-8"), edited(script, exercise.edits)
     changes = list(difflib.unified_diff(before.splitlines(), after.splitlines(), n=1))[3:]
-    print("<details><summary>Solution</summary>\n")
-    fence("diff", "\n".join("..." if line[:2] == "@@" else line.rstrip() for line in changes))
-    fence("text", solved_screen(script, exercise))
-    print("\n</details>\n")
+    with folded("Solution"):
+        fence("diff", "\n".join("..." if line[:2] == "@@" else line.rstrip() for line in changes))
+        fence("text", solved_screen(script, exercise))

@@ -132,6 +132,14 @@ def open_pause(events: list[Event]) -> str | None:
     return waiting.pop() if waiting else None
 
 
+def stored_decision(events: list[Event]) -> Decision | None:
+    for event in events:
+        for answer in event.get_function_responses():
+            if answer.response and "approved" in answer.response:  # a withdrawal is no decision
+                return Decision.model_validate(answer.response)
+    return None
+
+
 async def start(runner: Runner, ticket: str, db: Path) -> None:
     """Run a ticket in a session of its own, until it ends or pauses."""
     session_id = uuid4().hex[:12]
@@ -168,17 +176,15 @@ async def decide(runner: Runner, session_id: str, decision: Decision) -> None:
 async def finish(runner: Runner, session_id: str, late_decision: Decision) -> None:
     """An earlier answer stands, but a crash may have stopped its run. Take that run to its end."""
     events = await stored_events(runner, session_id)
-    answered = [event for event in events if event.get_function_responses()]
-    if not answered:
+    first_decision = stored_decision(events)
+    if first_decision is None:
         sys.exit("Nothing is waiting under that id.")
 
     # Given a run's id and no message, ADK skips the nodes whose results it has stored.
-    run_id = answered[0].invocation_id
+    run_id = events[0].invocation_id  # the session holds this one run
     async for event in runner.run_async(user_id=USER, session_id=session_id, invocation_id=run_id):
         show(event)
 
-    [answer] = answered[0].get_function_responses()
-    first_decision = Decision.model_validate(answer.response)
     outcome = "approved" if first_decision.approved else "rejected"
     print(f"This refund was already {outcome}, and that stands.")
     if first_decision.approved != late_decision.approved:

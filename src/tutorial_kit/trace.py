@@ -37,6 +37,7 @@ class Trace:
         for graph in graphs:
             self._learn(graph)
         self.nodes: set[str] = set()
+        self.names: set[str] = set()  # of those nodes, without their paths
         self.failed: set[str] = set()
         self.last_output: tuple[str, Any] = ("", None)  # who gave it, and the value
         self.parents: list[str] = []
@@ -66,6 +67,7 @@ class Trace:
         self.cost.add(event)
         if path:
             self.nodes.add(path)
+            self.names.add(event.node_info.name)
         self._end_line()
         rows = self._retries(event)
         label = self._label(event) if rows or used else ""
@@ -101,6 +103,8 @@ class Trace:
             return f"{value}{self._edge_taken(event, value)}"
         if channel != "output" and isinstance(value, str):
             return value
+        if isinstance(value, dict) and self.names.issuperset(value):
+            value = dict(sorted(value.items()))  # a join's keys come in a new order each time
         text = _in_rows([self._cut(field) for field in fields(value, nulls=True)])
         source, last = self.last_output
         if channel == "output" and len(text) > _ROW and not self.verbose and plain(value) == last:

@@ -81,7 +81,7 @@ def _draft(sent: Sent) -> str:
     """The first draft quotes the customer, faults and all. A later one drops the quotation."""
     ticket, *review = list(strings_in(sent.input)) or [""]
     quote = "" if review else f" {_quote(ticket)}"
-    return f"We are sorry about this.{quote} Please reply with a photo, and we will look into it."
+    return f"We are sorry about this.{quote} Our help pages explain how returns and repairs work."
 
 
 RULES: dict[str, Callable[[Sent], object]] = {
