@@ -75,14 +75,6 @@ def output(name: str, sample: int | list[str] | None = 0) -> None:
     fence("text", screen(find(name), sample))
 
 
-def feature(name: str, sample: int = 0) -> None:
-    """One of the small scripts in docs/features: a link, its code and its output."""
-    print(f"[features/{name}.py](features/{name}.py)\n")
-    source = find(path := f"docs/features/{name}.py").read_text("utf-8")
-    fence("python", source.split('"""', 2)[2].replace("\n\n\n", "\n\n"))
-    output(path, sample)
-
-
 def solution(name: str) -> None:
     """The command that tries an exercise and then, folded, its solution and what that prints."""
     script, exercise = find(name), EXERCISES[name]

@@ -57,7 +57,8 @@ async def fetch_account(ctx: Context, node_input: str) -> Lookup:
 def process_results(node_input: dict[str, Lookup]) -> Event:
     """A join's output is a dict, from the name of each node before it to that node's output."""
     report = []
-    for name in ["fetch_profile", "fetch_orders", "fetch_account"]:  # the dict's own order varies
+    # The dict's own order varies from run to run, so the names are listed.
+    for name in ["fetch_profile", "fetch_orders", "fetch_account"]:
         lookup = node_input[name]
         report.append(lookup.found or f"not available: {lookup.error}")
     return Event(message="; ".join(report))

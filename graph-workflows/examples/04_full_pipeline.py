@@ -70,7 +70,7 @@ classifier_agent = Agent(
     model=MODEL,
     instruction=(
         "Label the topic of the customer's ticket. Say billing for payments, invoices and refunds, "
-        "and tech for a product that does not work. If neither fits, or you cannot tell, say other."
+        "and tech for a product that does not work. If none fits, or you cannot tell, say other."
     ),
     output_schema=Label,  # the reply must be JSON that fits this class
 )
