@@ -142,7 +142,7 @@ async def test_a_caller_gets_the_verdict_and_nothing_else(model, method):
 @pytest.mark.parametrize("method", ["SendMessage", "SendStreamingMessage"])
 @pytest.mark.parametrize("bad", [ConnectionError(SECRET), SECRET, {"internal_note": SECRET}])
 async def test_a_failure_tells_the_log_why_and_not_the_caller(model, caplog, bad, method):
-    model.replies["technician"] = [bad]
+    model.replies["technician"] = [bad] * (1 if isinstance(bad, Exception) else 3)  # asked again
     reply = await post(rpc("It leaks", method))
     assert "TASK_STATE_FAILED" in reply.text
     assert "Batch 7" not in reply.text

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 
 from google.adk import Event, Workflow
 from google.adk.runners import InMemoryRunner
-from google.adk.workflow import START, JoinNode, node
+from google.adk.workflow import START, node
 
 from tutorial_kit import launch, show
 
@@ -13,7 +13,7 @@ from tutorial_kit import launch, show
 async def check_stock(node_input: str) -> AsyncIterator[Event]:
     yield Event(message=f"Looking for {node_input}", partial=True)
     await asyncio.sleep(0.02)
-    yield Event(output="in stock")
+    yield Event(message="In stock")
 
 
 # To use one function in several places, give each use a name.
@@ -21,11 +21,7 @@ north = node(check_stock, name="north")
 south = node(check_stock, name="south")
 west = node(check_stock, name="west")
 
-root_agent = Workflow(
-    name="stock",
-    max_concurrency=2,
-    edges=[(START, (north, south, west), JoinNode(name="all_depots"))],
-)
+root_agent = Workflow(name="stock", max_concurrency=2, edges=[(START, (north, south, west))])
 
 
 async def main(text: str) -> None:

@@ -41,5 +41,5 @@ def feature(name: str) -> None:
     output(f"docs/{path}")
 
 
-def whole_file(path: str, language: str) -> None:
+def verbatim(path: str, language: str) -> None:
     fence(language, (DOCS / path).read_text("utf-8"))

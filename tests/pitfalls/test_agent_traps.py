@@ -103,7 +103,8 @@ async def test_prose_for_a_schema():
     """The error "Invalid JSON", from an agent with tools and a schema
 
     The model answered in prose after its tool had acted, and ADK does not ask again. A retry starts
-    afresh, so use one only with tools that are safe to repeat. See also [Models](models.md).
+    afresh, so use one only with tools that are safe to repeat. The kit's `MODEL` asks again without
+    repeating the tool: see [Models](models.md#tools-and-a-schema-together).
     """
     replies = [ScriptedModel.call("find_name"), "It is Ann."] * 2 + [{"name": "Ann"}]
     model = ScriptedModel(replies={"clerk": replies})

@@ -1,6 +1,6 @@
 """Moving from older ADK
 
-[Coming from older ADK](coming-from.md) has the working code for each of these.
+[Coming from older ADK](coming-from.md) shows the old code beside the new.
 """
 
 import pytest
