@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -11,12 +12,18 @@ from playwright.sync_api import expect, sync_playwright
 from harness import BIN, ROOT, command, free_port, needs, serving, slow
 
 
-@pytest.fixture(scope="module")
-def web(tmp_path_factory):
-    home, port = tmp_path_factory.mktemp("home"), free_port()
-    env = {**os.environ, "HOME": str(home)}  # ADK keeps its telemetry choice there
+@contextmanager
+def dev_ui(home, **env):
+    port = free_port()
+    env = {**os.environ, "HOME": str(home), **env}  # ADK keeps its telemetry choice there
     with serving([BIN / "adk-graphs", "web", "--port", port], port, env=env, cwd=home):
         yield f"http://127.0.0.1:{port}"
+
+
+@pytest.fixture(scope="module")
+def web(tmp_path_factory):
+    with dev_ui(tmp_path_factory.mktemp("home")) as url:
+        yield url
 
 
 def post(url, app, text):
@@ -47,7 +54,7 @@ def test_a_busy_port_is_explained(web):
 
 
 @pytest.fixture
-def page(web):
+def page():
     chromium = needs("chromium")
     offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-quic"]
     expect.set_options(timeout=30_000)
@@ -62,16 +69,97 @@ def say(page, text):
     page.get_by_placeholder("Type a message...").press("Enter")
 
 
+def shown(page, words, times=1):
+    expect(page.locator("app-markdown").filter(has_text=words)).to_have_count(times)
+
+
+def submit(page):
+    page.get_by_role("button", name="Submit").click()
+
+
 @slow
-def test_text_during_a_pause_opens_no_second_form(web, page):
+def test_typed_words_open_no_second_form_and_are_no_managers_answer(web, page):
     page.goto(f"{web}/dev-ui/?app=example_07_hitl")
     say(page, "Please refund $150")
     expect(page.get_by_role("checkbox")).to_be_visible()
-    say(page, "Please refund $150")
-    expect(page.get_by_text("Still waiting for an answer")).to_be_visible()
+    for times, text in enumerate(["Please refund $150", "yes", "How do I start over?"], 1):
+        say(page, text)
+        shown(page, "Still waiting for an answer from the manager", times)
+    page.reload()  # as the reply advises
     page.get_by_role("checkbox").check()  # which fails if there are two
-    page.get_by_role("button", name="Submit").click()  # with the note left blank
-    expect(page.get_by_text("Refund of $150.00 approved.")).to_have_count(1)
+    submit(page)  # with the note left blank
+    shown(page, "Refund of $150.00 approved.")
+
+
+@slow
+def test_a_chat_asks_back_takes_a_question_during_its_pause_and_a_typed_yes(web, page):
+    page.goto(f"{web}/dev-ui/?app=conversation")
+    for text, reply in [
+        ("I am Ana", "Hello, Ana."),
+        ("I need a kettle", "Which would you like"),
+        ("The red one", "Order the red kettle for $30?"),
+        ("How much is the blue one?", "The blue kettle costs $35."),
+        ("yes", "The red kettle is ordered."),
+    ]:
+        say(page, text)
+        shown(page, reply)
+    submit(page)  # the form stays on the screen until the page is loaded again
+    shown(page, "the first answer stands")
+    page.goto(f"{web}/dev-ui/?app=conversation")
+    say(page, "Hello")
+    shown(page, "Hello, Ana.")
+    shown(page, "The red one", 0)
+
+
+@slow
+def test_a_withdrawn_refund_leaves_nothing_waiting_on_its_order(web, page):
+    page.goto(f"{web}/dev-ui/?app=example_09_complete_system")
+    say(page, "Please refund $150 on order 8492")
+    expect(page.get_by_role("checkbox")).to_be_visible()
+    say(page, "cancel")
+    shown(page, "withdrawn")
+    page.get_by_role("checkbox").check()  # a manager comes too late
+    submit(page)
+    shown(page, "that question is closed")
+    say(page, "Please refund $20")
+    shown(page, "Which order")
+    say(page, "8492")
+    expect(page.get_by_role("checkbox")).to_be_visible()
+    say(page, "yes")  # with another request waiting, a manager would have to answer
+    shown(page, "We have refunded $20.00")
+
+
+@slow
+def test_two_confirmations_are_clicked_one_at_a_time(gemini, page, tmp_path):
+    def respond(request):
+        if "functionResponse" in request["contents"][-1]["parts"][0]:
+            return [{"text": "That is done."}]
+        calls = [{"name": "cancel_order", "args": {"number": n}} for n in ("8493", "8494")]
+        return [{"functionCall": call} for call in calls]
+
+    gemini.respond = respond
+    with dev_ui(tmp_path, **gemini.env) as url:
+        page.goto(f"{url}/dev-ui/?app=agent_tools")
+        say(page, "Cancel both")
+        approve = page.get_by_role("button", name="Approve")
+        expect(approve).to_have_count(2)
+        approve.last.click()
+        shown(page, "Still waiting for an answer to this: Cancel order 8493?")
+        approve.click()
+        shown(page, "Cancelled orders: 8493, 8494.")
+
+
+@slow
+def test_a_text_file_is_read_and_a_picture_is_not(web, page):
+    page.goto(f"{web}/dev-ui/?app=example_07_hitl")
+    for name, kind, data, reply in [
+        ("photo.png", "image/png", b"\x89PNG\r\n", "I cannot read photo.png"),
+        ("ticket.txt", "text/plain", b"Refund $45\r\n", "Refund of $45.00 approved."),
+    ]:
+        file = {"name": name, "mimeType": kind, "buffer": data}
+        page.locator("app-chat-panel input[type=file]").set_input_files(file)
+        say(page, "")
+        shown(page, reply)
 
 
 @slow
