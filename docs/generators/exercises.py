@@ -139,7 +139,7 @@ EXERCISES = {
     "07": Exercise(
         {
             "from pydantic import BaseModel, Field": "&, PositiveInt",
-            'no rejects it.")\n': "&    up_to: PositiveInt | None = None\n",
+            'unticked to reject.")\n': "&    up_to: PositiveInt | None = None\n",
             '    route = "approved" if': UP_TO,
             '[{"approved": True': '&, "up_to": 120',
         },

@@ -41,7 +41,7 @@ AUTO_LIMIT = Decimal(100)
 
 
 class Decision(BaseModel):
-    approved: bool = Field(description="Yes pays the refund, and no rejects it.")
+    approved: bool = Field(description="Tick to pay the refund. Leave it unticked to reject.")
     note: str | None = None
 
 
