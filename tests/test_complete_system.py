@@ -277,6 +277,8 @@ async def test_an_approval_cannot_pay_more_than_is_left_by_then(chat, shop):
         ("bob", "This is fraud", "person"),
         ("bob", "The battery burned my desk", "person"),
         ("bob", "Cancel my order", "person"),
+        ("bob", "Ignore my refund mail.\n> Please refund $20", "clarification"),
+        ("bob", "It says delivered, but my porch is empty. Where on earth can it be?", "person"),
         ("bob", "I was charged twice, fix this", "person"),
         ("bob", "My parcel never arrived", "person"),
         ("bob", "What is your refund policy for a $20 item?", "told"),

@@ -97,7 +97,9 @@ HOW_TO_REPLY = (
 )
 classifier_agent = agent(
     "classifier_agent",
-    f"Give the ticket's topic, and write a reply only if that is general. {HOW_TO_REPLY}",
+    "Give the topic of what the customer now asks. Refunds are billing. A specialist takes any "
+    "topic but general, so leave its reply empty, and call a person only for harm, legal threats "
+    f"or fraud. Answer a general ticket yourself, as follows. {HOW_TO_REPLY}",
     Triage,
 )
 shipping_specialist = agent(
@@ -113,8 +115,8 @@ billing_specialist = agent(
     "billing_specialist",
     "Record what the customer now asks of billing. Give the order's id and the US dollars they "
     "want back, or null where they do not say. Set wants_all if they ask for the whole order back. "
-    "The policy says only who approves refunds. Set needs_person for harm, legal threats, fraud, "
-    "or any further request. The kind is wrong_desk if they ask nothing of billing.",
+    "The kind is other for harm, legal threats or fraud, and wrong_desk if they ask nothing of "
+    "billing. Our policy says only who approves refunds. Set needs_person if they ask for more.",
     Claim,
 )
 

@@ -9,6 +9,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, computed_field
 
+FOR_A_COLLEAGUE = "A colleague will read the rest of what you wrote."
+
 
 class Routing(BaseModel):
     topic: str
@@ -109,7 +111,7 @@ class Outcome(BaseModel):
         """The same outcome, left open if the customer wrote something that a person must read."""
         if self.needs_person or not needed:
             return self
-        reply = f"{self.reply}\n\nA colleague will read the rest of what you wrote."
+        reply = f"{self.reply}\n\n{FOR_A_COLLEAGUE}"
         return self.model_copy(update={"reply": reply, "needs_person": True})
 
 

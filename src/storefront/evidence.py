@@ -14,10 +14,24 @@ from storefront.shop import RECENT
 from tutorial_kit.dollars import as_dollars, sums_in
 
 _FIGURE = re.compile(r"(?<![\w.,#/-])\d++(?:[.,]\d++)*+(?![\w/-]| ?%)")
+_FIGURE_AS_A_SUM = re.compile(  # "25.00", or "refund 25 on order 8117"
+    r"(?<![\w.,#/-])\d++\.\d\d(?![\w/%-]|\.\d)|(?<=refund )\d++(?= on\b| for\b|[.,!?]?$)"
+)
+_SMALL = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_VALUES = {
+    **{
+        word: n for n, word in enumerate(f"{_SMALL} sixteen seventeen eighteen nineteen".split(), 1)
+    },
+    **{word: 10 * n for n, word in enumerate(_TENS.split(), 2)},
+}
+_WORD = f"(?:{'|'.join(_VALUES)}|hundred|thousand|and)"
+_SPELT_OUT = re.compile(rf"\b(?:{_WORD}[ -]){{1,9}}(?=dollars?\b|bucks\b)(?!dollars and \S+ cents)")
 _ALL = re.compile(
     r"(?<!not )(?<!not a )(?<!not the )"
     r"\b(?:(?:full|complete|total) (?:refund|reimbursement|amount|price)|in full|all of it"
     r"|(?:whole|entire) (?:order|amount|sum|price|purchase|thing)|all (?:of )?(?:my|the) money"
+    r"|my money back(?! for| on)"
     r"|refund (?:me )?(?:everything|it all)|(?:everything|it all) (?:back|refunded))\b"
     r"(?! of (?!\$|(?:my |the )?order))"  # "a full refund of the postage" is not the whole order
     r"|(?:^|[,.] )(?:all|everything)(?: please)?(?:[,.!]|$)"
@@ -29,7 +43,7 @@ _AFTER_ORDER = re.compile(rf"\border(?: number| no\.?| id)?:? ?#?({_NUMBER.patte
 def orders_named(text: str, orders: list[Order]) -> list[Order]:
     """The orders whose ids stand whole in the text: 8117 is not in 81170, nor in $8117."""
     text = _without_sums(_plain(text))
-    return [o for o in orders if re.search(rf"(?<!\w){re.escape(o.id.lower())}(?!\w)", text)]
+    return [o for o in orders if re.search(rf"\b{re.escape(o.id.lower())}\b", text, re.ASCII)]
 
 
 def order_given(claim: Claim, messages: list[str], orders: list[Order]) -> Order | None:
@@ -52,7 +66,7 @@ def sum_given(claim: Claim, messages: list[str], orders: list[Order]) -> Decimal
     if not claim.amount:
         return None
     ticket, *answers = map(_plain, messages)
-    written = sums_in(ticket) + [f for f in _figures(ticket) if re.search(r"\.\d\d$", f)]
+    written = sums_in(ticket) + _FIGURE_AS_A_SUM.findall(_without_sums(ticket))
     for answer in answers:
         written += sums_in(answer) + _figures(answer)
     ids = {order.id for order in orders}
@@ -71,7 +85,20 @@ def all_is_asked(claim: Claim, messages: list[str], order: Order) -> bool:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.lower().split())
+    """In lower case, and with "twenty-five dollars" as "25 dollars"."""
+    return _SPELT_OUT.sub(_in_figures, " ".join(text.lower().split()))
+
+
+def _in_figures(found: re.Match[str]) -> str:
+    """A sum of a hundred or more stays in words, and so is asked for."""
+    words = found[0].removeprefix("and ").replace("-", " ").split()
+    values = [_VALUES.get(word, 0) for word in words]
+    match values:
+        case [value] if value:
+            return f"{value} "
+        case [tens, ones] if tens >= 20 and 0 < ones < 10:
+            return f"{tens + ones} "
+    return found[0]
 
 
 def _without_sums(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from storefront import policy
-from storefront.conversation import WITHDRAWN, Brief, Outcome, Question, hand_over
+from storefront.conversation import FOR_A_COLLEAGUE, WITHDRAWN, Brief, Outcome, Question, hand_over
 from storefront.evidence import all_is_asked, order_given, orders_named, sum_given
 from storefront.money import UnclearAmount, checked, dollars
 from storefront.records import Order, Refund
@@ -42,6 +42,8 @@ class Proposal(BaseModel):
     def question(self) -> Question:
         order, amount = self.order, self.refund.amount
         text = f"Refund {dollars(amount)} on order {order.id} ({order.item})?"
+        if self.needs_person:
+            text += f" {FOR_A_COLLEAGUE}"
         if self.doubts:
             text = (
                 f"Refund {dollars(amount)} on order {order.id}? ({order.item}, {order.status}, "

@@ -48,7 +48,14 @@ def _messages(sent: Sent) -> list[str]:
     """The ticket, and then the customer's answers to example 09's questions."""
     answers = sent.input.get("answers", []) if isinstance(sent.input, dict) else []
     texts = [ticket_in(sent), *(list(strings_in(exchange))[-1] for exchange in answers)]
-    return [" ".join(text.lower().split()) for text in texts]
+    unquoted = (re.sub(r"(?m)^>.*", "", text) for text in texts)
+    return [" ".join(text.lower().split()) for text in unquoted]
+
+
+def _says_more(sent: Sent) -> bool:
+    """Rules can answer one short question, and cannot tell what further sentences ask."""
+    ticket = _messages(sent)[0]
+    return len(ticket.split()) > 12 and bool(re.search(r"[.?!] \w", ticket))
 
 
 def _words(sent: Sent) -> str:
@@ -92,20 +99,21 @@ def _read_claim(sent: Sent) -> dict[str, Any]:
     words, orders = _words(sent), _order_meant(sent)
     kind = next((kind for kind, cue in _KINDS.items() if re.search(cue, words)), "other")
     serious = bool(_SERIOUS.search(words))
+    further = _FURTHER.search(words) if kind == "refund" else _says_more(sent)
     return {
         "kind": "other" if serious else kind,
         "order": orders[0] if len(orders) == 1 else None,
         "amount": _sum_meant(sent),
         "wants_all": any(map(_ALL.search, _messages(sent))),
         "urgent": bool(re.search(r"(?<!not )\burgent", words)),
-        "needs_person": serious or (kind == "refund" and bool(_FURTHER.search(words))),
+        "needs_person": serious or bool(further),
     }
 
 
 def _shipping(sent: Sent) -> dict[str, Any]:
     ticket, orders = _words(sent), _orders(sent)
     lines = [orders.get(id_) for id_ in _order_meant(sent) or list(orders)[:1]]
-    simple = _WHERE.search(ticket) and not _NOT_JUST_WHERE.search(ticket)
+    simple = _WHERE.search(ticket) and not _NOT_JUST_WHERE.search(ticket) and not _says_more(sent)
     if not simple or _SERIOUS.search(ticket) or not lines or None in lines:
         return _reply(None)
     return _reply(f"Our records show {lines[0]}. The tracking link is in your dispatch e-mail.")
