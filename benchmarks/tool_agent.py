@@ -38,11 +38,11 @@ def build_agent(shop: Shop) -> Agent:
         """The customer's earlier refunds."""
         return [refund.summary() for refund in await asyncio.to_thread(shop.refunds, ctx.user_id)]
 
-    async def request_refund(ctx: Context, order_id: str, amount: str) -> str:
+    async def request_refund(ctx: Context, order_id: str, amount: str, urgent: bool) -> str:
         """Refund US dollars on an order. Policy may refuse it, or pass it to a manager."""
         ticket = "".join(p.text or "" for p in (ctx.user_content and ctx.user_content.parts) or [])
         brief = Brief(ticket=ticket, customer="", orders=[])
-        flags = {"wants_all": False, "urgent": False, "needs_person": False}
+        flags = {"wants_all": False, "urgent": urgent, "needs_person": False}
         claim = Claim(kind="refund", order=order_id, amount=float(amount), **flags)
         facts = ctx.invocation_id, ctx.user_id, brief
         result = await asyncio.to_thread(refunds.handle, shop, *facts, claim)
@@ -75,6 +75,6 @@ def play_ideal_model(request: Request) -> Reply:
         return [{"functionCall": {"name": name, "args": {}}} for name in lookups]
     if turn == 1 and (amount := re.search(r"refund.*?\$(\d+)", ticket)):
         orders = request["contents"][-1]["parts"][1]["functionResponse"]["response"]["result"]
-        args = {"order_id": orders[0].split()[1].rstrip(":"), "amount": amount[1]}
+        args = {"order_id": orders[0].split()[1].rstrip(":"), "amount": amount[1], "urgent": False}
         return [{"functionCall": {"name": "request_refund", "args": args}}]
     return [{"text": "Here is your answer."}]
