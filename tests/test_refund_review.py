@@ -1,7 +1,9 @@
+import asyncio
 import email
 import email.policy
 import json
 import os
+import random
 import re
 import resource
 import shlex
@@ -12,9 +14,12 @@ import sys
 from decimal import Decimal
 from pathlib import Path
 from subprocess import PIPE
+from uuid import uuid4
 
 import pytest
+import sqlalchemy as sa
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
+from google.genai import types
 
 from harness import (
     BIN,
@@ -33,10 +38,14 @@ from harness import (
     slow,
     wait_until,
 )
-from reviews.paperwork import log_once
+from reviews.paperwork import FiledPaperwork, Paperwork, paperwork_for
+from reviews.records import SYSTEM, Request
+from reviews.rules import open_review, record
 from storefront.records import Refund
 from storefront.sample import sample_shop
+from storefront.shop import Shop
 from storefront.tables import orders
+from tutorial_kit import converse, demo
 
 FOLDER = Path("refund-review")
 LOG = FOLDER / "audit.jsonl"
@@ -50,7 +59,14 @@ def chat(shop=None):
     recipe = script("refund_review")
     graph = recipe.build_workflow(shop or sample_shop(), FOLDER)
     app = recipe.app.model_copy(update={"root_agent": graph})
-    return Chat(app, sessions=SqliteSessionService("s.db"))
+    return Chat(app, sessions=SqliteSessionService(f"{uuid4()}.db"))
+
+
+def as_the_dev_ui_sends(pause, **typed):
+    """Every field of the form, with a box unticked and a text blank unless it is given."""
+    fields = pause.schema["properties"]
+    assert typed.keys() <= fields.keys()
+    return {n: False if f.get("type") == "boolean" else None for n, f in fields.items()} | typed
 
 
 def request(amount, reason="Item defective", **more):
@@ -193,12 +209,128 @@ async def test_the_manager_sees_the_history_and_is_named(approved, status):
     assert "suspicious" not in mail.as_string() + run.said[0]
 
 
+@pytest.mark.parametrize(("approved", "status"), [(True, "APPROVED"), (False, "REJECTED")])
+async def test_a_decision_without_a_name_is_kept_while_the_name_is_asked_for(approved, status):
+    session = chat()
+    run = await session.say(request(750))
+    run = await session.answer(run, **as_the_dev_ui_sends(run.pause, approved=approved, note="Hm"))
+    for name in None, "Maria":
+        assert f"kept: approved `{'yes' if approved else 'no'}`, note `Hm`" in run.pause.message
+        assert (run.pause.answered_by, audit()) == ("manager", [WAITS])
+        run = await session.answer(run, **as_the_dev_ui_sends(run.pause, by=name))
+    assert (run.output["status"], run.output["note"], len(outbox())) == (status, "Hm", 1)
+
+
+@pytest.mark.parametrize("second", [{"by": None, "start_again": True}, {"by": "O", "approved": 7}])
+async def test_a_form_that_was_sent_by_mistake_can_be_started_again(second):
+    session = chat()
+    run = await session.say(request(750))
+    whole = run.pause.schema
+    run = await session.answer(run, **as_the_dev_ui_sends(run.pause))
+    run = await session.answer(run, **second)
+    assert (run.pause.schema, audit()) == (whole, [WAITS])
+    await session.answer(run, **as_the_dev_ui_sends(run.pause, approved=True, by="Maria"))
+    assert audit() == [WAITS, APPROVED]
+
+
+async def test_the_customers_form_keeps_what_was_filled_in():
+    session = chat()
+    run = await session.say("Hello")
+    run = await session.answer(run, **as_the_dev_ui_sends(run.pause, amount="9", reason="Bent"))
+    assert (run.pause.answered_by, run.pause.schema["required"]) == ("user", ["order_id"])
+    run = await session.answer(run, **as_the_dev_ui_sends(run.pause, order_id="8117"))
+    assert "APPROVED by `SYSTEM_AUTO_RULES`: `$9.00 on order 8117`" in run.said[0]
+
+
+@pytest.mark.parametrize("paid_by_the_shop", [True, False])
+async def test_the_limit_holds_at_the_decision(paid_by_the_shop):
+    shop = sample_shop()
+    if paid_by_the_shop:
+        shop.pay("old", "alice", Refund(order_id="8492", amount=Decimal(750)), automatic=False)
+    else:
+        earlier = chat(shop)
+        await earlier.answer(await earlier.say(request(750)), approved=True, by="Omar")
+    waiting = [(session := chat(shop), await session.say(request(500))) for _ in range(2)]
+    ends = await asyncio.gather(*(s.answer(run, approved=True, by="Maria") for s, run in waiting))
+    assert sorted(run.output["status"] for run in ends) == ["APPROVED", "REFUSED"]
+    assert audit()[-1] == ("REQUIRES_HUMAN_APPROVAL", "REFUSED", SYSTEM)
+    assert sum("refused: order 8492 has $49.00 left" in m.get_content() for m in outbox()) == 1
+    assert (await chat(shop).say(request(50))).output["note"] == "order 8492 has $49.00 left"
+
+
+async def test_of_two_small_requests_at_once_only_one_is_automatic():
+    shop = sample_shop()
+    sessions = [Chat(chat(shop).runner.app) for _ in range(2)]  # in memory, they keep in step
+    runs = await asyncio.gather(*(session.say(request(100)) for session in sessions))
+    assert [run.nodes[:3] for run in runs] == [["assess_risk", "auto_approve", "audit_outcome"]] * 2
+    assert audit() == [("RECEIVED", "APPROVED", SYSTEM), WAITS]
+    assert "already has a refund" in runs[1].pause.message
+    await sessions[1].answer(runs[1], approved=True, by="Maria")
+    assert (audit()[2:], len(outbox())) == ([APPROVED], 2)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_approvals_in_any_order_fill_an_order_and_never_overdraw_it(seed):
+    rng, shop, papers = random.Random(seed), sample_shop(), Paperwork()
+    amounts = [Decimal(rng.randint(1, 60_000)) / 100 for _ in range(8)]
+    requests = [Request(amount=str(amount), reason="x") for amount in amounts]
+    reviews = [open_review(shop, papers, "alice", asked) for asked in requests]
+    left = Decimal(1299)
+    for number in rng.sample(range(8), 8):
+        approval = reviews[number].to("REQUIRES_HUMAN_APPROVAL", None).to("APPROVED", "Maria")
+        fits = amounts[number] <= left
+        for _ in range(2):  # as after a crash
+            status = record(shop, papers, f"run-{number}", "alice", approval).status
+            assert status == ("APPROVED" if fits else "REFUSED")
+        left -= amounts[number] * fits
+        if fits and rng.random() < 0.5:
+            refund = Refund(order_id="8492", amount=amounts[number])
+            shop.pay(str(number), "alice", refund, automatic=False)
+    assert len(papers.log) == 8
+
+
+@pytest.mark.parametrize("name_left_blank", [False, True])
+async def test_a_withdrawal_is_no_rejection_and_leaves_nothing_waiting(name_left_blank):
+    session = chat()
+    run = await session.say(request(750))
+    if name_left_blank:
+        run = await session.answer(run, approved=True, by=None)
+    assert "WITHDRAWN by `the customer`" in (await session.say("withdraw")).said[0]
+    assert "was not used" in (await session.answer(run, approved=True, by="Maria")).said[0]
+    assert audit() == [WAITS, ("REQUIRES_HUMAN_APPROVAL", "WITHDRAWN", "the customer")]
+    assert ["was withdrawn: $750.00" in mail.get_content() for mail in outbox()] == [True]
+    assert (await session.say(request(45))).output["approver"] == SYSTEM
+
+
+async def test_a_withdrawn_form_leaves_no_paperwork():
+    session = chat()
+    await session.say("Hello")
+    assert ("withdrawn" in (await session.say("cancel")).said[0], FOLDER.exists()) == (True, False)
+
+
+def test_with_no_folder_the_paperwork_lasts_as_long_as_the_shop():
+    first, restarted = demo.app("refund_review", "alice"), script("refund_review").build_workflow
+    small = request(45, order_id="8117")
+    assert "APPROVED" in converse(first, small).said[0]
+    assert "order 8117 has $44.00 left" in converse(first, small).said[0]
+    assert "APPROVED" in converse(restarted(sample_shop()), small).said[0]
+    assert os.listdir() == []
+    assert paperwork_for(Shop(sa.create_engine("sqlite:///shop.db")), None).folder == FOLDER
+
+
+async def test_an_attached_request_is_read():
+    file = types.Part.from_bytes(data=request(45).encode(), mime_type="application/json")
+    assert (await chat().send(types.UserContent(file))).output["status"] == "APPROVED"
+
+
 async def test_nothing_but_a_valid_first_answer_reaches_a_pause():
     session = chat()
     first = await session.say(request(750))
     for text in (request(750), request(5), "yes"):
         again = await session.say(text)
-        assert again.said == [f"Still waiting for an answer to this: {first.pause.message}"]
+        [said] = again.said
+        assert said.startswith("Still waiting for an answer from the manager")
+        assert "Findings" not in said
     for wrong in (
         {"approved": None, "by": "Omar"},
         {"approved": True},
@@ -271,10 +403,10 @@ def test_an_automatic_approval_whose_mail_meets_a_full_disk():
 
 @pytest.mark.parametrize("old", ['{"run": "a"}', '{"run": "a"}\n', '{"run": "a"}\n{"run": "b", "'])
 def test_the_log_drops_half_a_line_and_never_a_whole_one(old):
-    Path("log").write_text(old)
-    for _ in range(2):
-        log_once(Path("log"), {"run": "b"}, key=("run",))
-    assert [json.loads(line)["run"] for line in Path("log").read_text().splitlines()] == ["a", "b"]
+    FOLDER.mkdir()
+    LOG.write_text(old)
+    FiledPaperwork(FOLDER).append({"run": "b"})
+    assert [json.loads(line)["run"] for line in LOG.read_text().splitlines()] == ["a", "b"]
 
 
 @slow
@@ -352,15 +484,17 @@ def test_a_blank_field_in_the_dev_ui_gets_a_new_form(tmp_path):
         form = page.locator("app-long-running-response")
         for question, values in [
             ("fill in these fields", ["", "150", "Broken"]),
-            ("order_id was left blank", ["8492", "150", "Broken"]),
+            ("order_id was left blank", ["8492"]),
             ("Refund $150.00 on order 8492?", ["", ""]),
-            ("by was left blank", ["", "Omar"]),
+            ("by was left blank", ["Omar"]),
         ]:
             expect(form.get_by_text(question)).to_be_visible(timeout=30_000)
             for number, value in enumerate(values):
                 # Typing would race with the UI, which takes the focus when a run ends.
                 enter = "(box, text) => { box.value = text; box.dispatchEvent(new Event('input')) }"
                 form.get_by_role("textbox").nth(number).evaluate(enter, value)
+            if question.startswith("Refund"):
+                form.get_by_role("checkbox").check()
             form.get_by_role("button", name="Submit").click()
-        expect(page.get_by_text("REJECTED by Omar")).to_be_visible(timeout=30_000)
-    assert (len(audit()), len(outbox())) == (2, 1)
+        expect(page.get_by_text("APPROVED by Omar")).to_be_visible(timeout=30_000)
+    assert not FOLDER.exists()

@@ -20,32 +20,46 @@ from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.workflow import DEFAULT_ROUTE, START, node
 from pydantic import ValidationError
 
-from reviews.paperwork import log_once, mail_once
-from reviews.records import SYSTEM, Form, Request, Review, SignedDecision
-from reviews.rules import findings, open_review
+from reviews.paperwork import FOLDER, paperwork_for
+from reviews.records import SYSTEM, Form, Request, Review, SignedDecision, Status
+from reviews.rules import findings, open_review, record
 from storefront.sample import sample_shop
 from storefront.shop import Shop
-from tutorial_kit import Sample, launch, own_command, quoted, show, user_message
+from tutorial_kit import (
+    ReadAttachments,
+    Sample,
+    launch,
+    own_command,
+    quoted,
+    show,
+    user_message,
+    withdrawn,
+)
 from tutorial_kit.forms import GuardForms, filled_in
 from tutorial_kit.resuming import carry_on
 
-FOLDER = Path("refund-review")
 
+def build_workflow(shop: Shop, folder: Path | None = None) -> Workflow:
+    """`folder` gets the audit log and the outbox. Without one, they last as long as the shop."""
+    papers = paperwork_for(shop, folder)
 
-def build_workflow(shop: Shop, folder: Path = FOLDER) -> Workflow:
     @node(rerun_on_resume=True)
     def assess_risk(ctx: Context, node_input: str) -> Event | RequestInput:
         try:
             request = Request.model_validate_json(node_input)
         except ValidationError:  # an amount or an order is never guessed from prose
-            form = filled_in(ctx, Form, "To ask for a refund, fill in these fields.")
+            question = "To ask for a refund, fill in these fields."
+            form = filled_in(ctx, Form, question, answered_by="user")
             if isinstance(form, RequestInput):
                 return form
-            request = Request(**dict(form))
-        review = open_review(shop, folder / "audit.jsonl", ctx.user_id, request)
+            request = Request(**form.model_dump())
+
+        review = open_review(shop, papers, ctx.user_id, request)
         if review.status == "REFUSED":
             return Event(route="refused", output=review)
-        return Event(route="flagged" if review.note else "automatic", output=review)
+        if review.note:  # the policy's doubts
+            return Event(route="flagged", output=review)
+        return Event(route="automatic", output=review)
 
     def auto_approve(node_input: Review) -> Review:
         return node_input.to("APPROVED", SYSTEM)
@@ -55,49 +69,67 @@ def build_workflow(shop: Shop, folder: Path = FOLDER) -> Workflow:
         return node_input.to("REQUIRES_HUMAN_APPROVAL", None, found)
 
     def audit(ctx: Context, node_input: Review) -> Review:
-        """A crash can repeat this node. A run leaves a status only once, so that is the key."""
-        entry = {"run": ctx.invocation_id, "customer": ctx.user_id}
-        entry |= node_input.model_dump(mode="json")
-        log_once(folder / "audit.jsonl", entry, key=("run", "previous"))
-        return node_input
+        """A crash can repeat this node, so `record` writes each of a run's changes only once."""
+        return record(shop, papers, ctx.invocation_id, ctx.user_id, node_input)
 
-    # ADK does not know who answers: your server must let only a manager answer this pause.
     @node(rerun_on_resume=True)
     def human_gate(ctx: Context, node_input: Review) -> Review | RequestInput:
+        if withdrawn(ctx):  # not a rejection, which would count against the next request
+            return node_input.to("WITHDRAWN", "the customer")
+
         reason = quoted(node_input.request["reason"])
-        question = f"Refund {node_input.detail()}? The reason given: {reason}\n\n"
-        question += f"Findings: {node_input.note}.\n\nTo reject, say no to `approved`."
-        if isinstance(answer := filled_in(ctx, SignedDecision, question), RequestInput):
-            return answer
-        note = answer.note or None
-        return node_input.to("APPROVED" if answer.approved else "REJECTED", answer.by, note)
+        question = f"Refund {node_input.detail()}? The reason given: {reason}"
+        decision = filled_in(
+            ctx,
+            SignedDecision,
+            f"{question}\n\nFindings: {node_input.note}.",
+            answered_by="manager",
+            if_withdrawn={"approved": False, "by": "the customer"},
+        )
+        if isinstance(decision, RequestInput):
+            return decision
+        status: Status = "APPROVED" if decision.approved else "REJECTED"
+        return node_input.to(status, decision.by, decision.note)
+
+    def audit_outcome(ctx: Context, node_input: Review) -> Event:
+        """Others may have been approved since the request, so `record` checks the order again."""
+        review = record(shop, papers, ctx.invocation_id, ctx.user_id, node_input)
+        if review.status == "RECEIVED":  # it is no longer one that the policy may approve
+            return Event(route="flagged", output=review)
+        return Event(route="recorded", output=review)
 
     def notify(ctx: Context, node_input: Review) -> Event:
-        id_, status, detail = node_input.request["id"], node_input.status, node_input.detail()
-        mail_once(
-            folder / "outbox" / f"{id_}-{ctx.invocation_id}.eml",  # a repeat has the same name
+        request_id, status = node_input.request["id"], node_input.status
+        papers.mail(
+            f"{request_id}-{ctx.invocation_id}",  # after a crash, the repeat has the same name
             to=shop.customer(ctx.user_id).email,
-            subject=f"Refund request {id_}: {status.lower()}",
-            text=f"Your refund request was {status.lower()}: {detail}.\n",
+            subject=f"Refund request {request_id}: {status.lower()}",
+            text=f"Your refund request was {status.lower()}: {node_input.detail()}.\n",
         )
-        told = f"{id_} {status} by {quoted(node_input.approver or '')}: {quoted(detail)}"
-        return Event(message=told, output=node_input)
+        approver, detail = quoted(node_input.approver or ""), quoted(node_input.detail())
+        return Event(message=f"{request_id} {status} by {approver}: {detail}", output=node_input)
 
-    audit_outcome = node(audit, name="audit_outcome")  # the same function, as a second node
-    verdicts: dict[Any, Any] = {"automatic": auto_approve, "flagged": investigate_fraud}
     return Workflow(
         name="refund_review",
         edges=[
-            (START, assess_risk, {**verdicts, DEFAULT_ROUTE: audit_outcome}),
+            (START, assess_risk),
+            (
+                assess_risk,
+                {
+                    "automatic": auto_approve,
+                    "flagged": investigate_fraud,
+                    "refused": audit_outcome,
+                },
+            ),
             (auto_approve, audit_outcome),
             (investigate_fraud, audit, human_gate, audit_outcome),
-            (audit_outcome, notify),
+            (audit_outcome, {"flagged": investigate_fraud, DEFAULT_ROUTE: notify}),
         ],
     )
 
 
 root_agent = build_workflow(sample_shop())
-app = App(name="refund_review", root_agent=root_agent, plugins=[GuardForms()])
+app = App(name="refund_review", root_agent=root_agent, plugins=[GuardForms(), ReadAttachments()])
 
 
 async def main(

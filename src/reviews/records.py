@@ -6,12 +6,13 @@ from uuid import uuid4
 
 from pydantic import BaseModel, Field
 
-from storefront.conversation import Decision
 from storefront.money import dollars
 from storefront.records import Order
 
 SYSTEM = "SYSTEM_AUTO_RULES"
-Status = Literal["RECEIVED", "REFUSED", "REQUIRES_HUMAN_APPROVAL", "APPROVED", "REJECTED"]
+Status = Literal[
+    "RECEIVED", "REFUSED", "REQUIRES_HUMAN_APPROVAL", "APPROVED", "REJECTED", "WITHDRAWN"
+]
 
 
 # A misspelt `order_id` must not fall back to the latest order, so an unknown field is an error.
@@ -29,7 +30,9 @@ class Form(BaseModel):
     reason: str = Field(description="Say what went wrong.")
 
 
-class SignedDecision(Decision):
+class SignedDecision(BaseModel):
+    approved: bool = Field(description="Tick this to approve. Leave it unticked to reject.")
+    note: str | None = Field(None, description="For the record. It is not sent to the customer.")
     by: str = Field(description="The audit log needs the name of whoever decides.")
 
 

@@ -1,27 +1,78 @@
-"""Pauses with required text fields, which are asked again when one is left blank."""
+"""Pauses with required text fields. A blank one is asked for again, and the rest are kept."""
 
-from typing import TypeVar
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, TypeVar
 
 from google.adk import Context
 from google.adk.agents import InvocationContext
 from google.adk.events import RequestInput
 from google.genai import types
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, ValidationError, create_model
 
 from .guard import GuardPauses
+from .pauses import Answer
+from .text import quoted
 
 Form = TypeVar("Form", bound=BaseModel)
 
+_START_AGAIN = Field(False, description="Tick this to drop what was kept, and get the whole form.")
 
-def filled_in(ctx: Context, form: type[Form], question: str) -> Form | RequestInput:
-    """The node's first complete answer, or else a new pause. It needs `rerun_on_resume=True`."""
-    required = {name: field for name, field in form.model_fields.items() if field.is_required()}
-    blank: list[str] = []
-    for answer in ctx.resume_inputs.values():
-        if not (blank := [name for name in required if not str(answer[name]).strip()]):
-            return form.model_validate(answer)
-    why = [f"`{name}` was left blank. {required[name].description or ''}" for name in blank]
-    return RequestInput(message="\n\n".join([*why, question]), response_schema=form)
+
+def filled_in(ctx: Context, form: type[Form], question: str, **terms: Any) -> Form | RequestInput:
+    """The form, once the node's answers have filled it in, or else a pause with these `terms`.
+
+    The node needs `rerun_on_resume=True`.
+    """
+    required = [name for name, field in form.model_fields.items() if field.is_required()]
+    kept: Answer = {}
+    for answer in _answers(ctx):
+        kept = {} if answer.get("start_again") else kept | _given(answer, form)
+        if kept.keys() >= set(required):
+            with suppress(ValidationError):
+                return form.model_validate(kept)
+            kept = {}  # a second form was sent a field that it did not ask for, of the wrong type
+    if not kept:
+        return RequestInput(message=question, response_schema=form, payload=terms)
+    blank = [name for name in required if name not in kept]
+    return _ask_for_the_rest(form, blank, kept, question, terms)
+
+
+def _answers(ctx: Context) -> Iterator[Answer]:
+    """The node's answers, oldest first and whole.
+
+    `resume_inputs` drops the fields that a pause did not ask for. If somebody sends the whole form
+    again with another decision, that would put their name to the earlier one.
+    """
+    for event in ctx.session.events:
+        for response in event.get_function_responses():
+            if response.id in ctx.resume_inputs:
+                yield response.response or {}
+
+
+def _given(answer: Answer, form: type[BaseModel]) -> Answer:
+    values = {name: answer.get(name) for name in form.model_fields}
+    return {name: v for name, v in values.items() if v is not None and str(v).strip()}
+
+
+def _ask_for_the_rest(
+    form: type[BaseModel], blank: list[str], kept: Answer, question: str, terms: dict[str, Any]
+) -> RequestInput:
+    """The dev UI shows every form empty, so in the whole form a tick would turn into a no."""
+    fields: dict[str, Any] = {
+        name: (form.model_fields[name].annotation, form.model_fields[name]) for name in blank
+    }
+    rest = create_model(form.__name__, **fields, start_again=(bool, _START_AGAIN))
+    lines = [f"`{n}` was left blank. {form.model_fields[n].description or ''}" for n in blank]
+    shown = ", ".join(f"{name} {quoted(_in_words(value))}" for name, value in kept.items())
+    lines += [f"The rest of the answer is kept: {shown}.", f"The question was: {question}"]
+    return RequestInput(message="\n\n".join(lines), response_schema=rest, payload=terms)
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value)
 
 
 class GuardForms(GuardPauses):
