@@ -92,8 +92,9 @@ def agent(name: str, instruction: str, schema: type[BaseModel]) -> Agent:
 
 HOW_TO_REPLY = (
     "Be brief and use only the facts given. Never speak of money, and flag your reply if it does. "
-    "The status is needs_person for harm, legal threats, fraud, or a request that takes action or "
-    "facts you lack. It is wrong_desk for another topic, and question if you must ask something."
+    "The status is usually answered. It is needs_person for harm, legal threats, fraud, or a "
+    "request that takes action or facts you lack, wrong_desk for another topic, and question if "
+    "you must ask something."
 )
 classifier_agent = agent(
     "classifier_agent",
@@ -113,10 +114,10 @@ diagnose = agent(
 )
 billing_specialist = agent(
     "billing_specialist",
-    "Record what the customer now asks of billing. Give the order's id and the US dollars they "
-    "want back, or null where they do not say. Set wants_all if they ask for the whole order back. "
-    "The kind is other for harm, legal threats or fraud, and wrong_desk if they ask nothing of "
-    "billing. Our policy says only who approves refunds. Set needs_person if they ask for more.",
+    "Read this ticket. The kind is refund if they now want money back, other for harm, legal "
+    "threats or fraud, and wrong_desk if they ask nothing of billing. Give the order's id and the "
+    "US dollars they ask for, or null if they do not say. Set wants_all for a full refund. Our "
+    "policy says only who approves refunds. Set needs_person if they ask for anything more.",
     Claim,
 )
 
