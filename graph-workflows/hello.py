@@ -1,29 +1,50 @@
 """The smallest whole graph: a function, then an agent. It needs google-adk and nothing else."""
 
 import asyncio
+import logging
+import os
+import sys
+from collections.abc import AsyncGenerator
 
-from google.adk import Agent, Context, Runner, Workflow
-from google.adk.models.llm_request import LlmRequest
-from google.adk.models.llm_response import LlmResponse
+from dotenv import find_dotenv, load_dotenv  # google-adk installs this
+from google.adk import Agent, Runner, Workflow
+from google.adk.models import BaseLlm, LlmRequest, LlmResponse
 from google.adk.sessions import InMemorySessionService
 from google.adk.workflow import START
 from google.genai import types
+
+
+class Echo(BaseLlm):
+    """Answers in a model's place, so that the program runs with no key."""
+
+    async def generate_content_async(
+        self, llm_request: LlmRequest, stream: bool = False
+    ) -> AsyncGenerator[LlmResponse, None]:
+        [sent] = llm_request.contents[-1].parts or []
+        yield LlmResponse(content=types.ModelContent(f"No model here. I was sent: {sent.text}"))
+
+
+def choose_model() -> str | BaseLlm:
+    """ADK's Runner reads neither .env nor ADK_MODEL, so the program does."""
+    load_dotenv(find_dotenv(usecwd=True) or find_dotenv(), encoding="utf-8-sig")
+    name = os.getenv("ADK_MODEL")
+    if name and name.lower() != "offline":
+        return name
+    key = os.getenv("GOOGLE_API_KEY") or os.getenv("GEMINI_API_KEY")
+    vertex = os.getenv("GOOGLE_GENAI_USE_ENTERPRISE") or os.getenv("GOOGLE_GENAI_USE_VERTEXAI")
+    if not name and (key or vertex):
+        return "gemini-3.5-flash-lite"
+    return Echo(model="echo")
 
 
 def tidy(node_input: str) -> str:
     return " ".join(node_input.split())
 
 
-def echo(callback_context: Context, llm_request: LlmRequest) -> LlmResponse:
-    [sent] = llm_request.contents[-1].parts or []
-    return LlmResponse(content=types.ModelContent(f"No model here. I was sent: {sent.text}"))
-
-
 answer = Agent(
     name="answer",
-    model="gemini-3.5-flash-lite",
+    model=choose_model(),
     instruction="Answer the question in one sentence.",
-    before_model_callback=echo,  # with GOOGLE_API_KEY set, delete this line and Gemini answers
 )
 
 root_agent = Workflow(name="hello", edges=[(START, tidy, answer)])
@@ -39,4 +60,8 @@ async def main() -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    logging.disable()  # or ADK logs a wrong key as hundreds of lines
+    try:
+        asyncio.run(main())
+    except Exception as error:
+        sys.exit(f"The run failed: {error}")

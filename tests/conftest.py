@@ -3,7 +3,9 @@ import socket
 
 # Before anything imports the kit: no test may see the developer's keys, proxy or .env.
 for name in list(os.environ):
-    if name.upper().startswith(("GOOGLE_", "GEMINI_", "OPENAI_", "DESK_", "TEMPORAL_")):
+    if name.upper().startswith(
+        ("GOOGLE_", "GEMINI_", "OPENAI_", "ANTHROPIC_", "DESK_", "TEMPORAL_")
+    ):
         del os.environ[name]
 os.environ.update(ADK_MODEL="offline", PYTHON_DOTENV_DISABLED="1", NO_PROXY="127.0.0.1,localhost")
 

@@ -7,7 +7,7 @@ changes the graph.
 """
 
 import sys
-from collections import Counter, defaultdict
+from dataclasses import dataclass
 from typing import Any
 
 from google.adk import Agent, Context, Runner, Workflow
@@ -21,41 +21,56 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SimpleSpanProcessor
 
-from tutorial_kit import MODEL, launch, show, user_message
+from tutorial_kit import MODEL, Cost, launch, show, user_message
+
+
+@dataclass
+class Figures:
+    cost: Cost
+    tool_calls: int = 0
 
 
 class Meter(BasePlugin):
-    """ADK calls a plugin for every agent and tool. Returning None leaves the run as it is."""
+    """ADK calls a plugin for every run, agent and tool. Returning None leaves the run as it is."""
 
     def __init__(self) -> None:
         super().__init__(name="meter")
-        # One plugin serves all runs, also at the same time, so each run has its own counts.
-        self.runs: dict[str, Counter[str]] = defaultdict(Counter)
+        # One plugin serves all runs, also at the same time, so each run has its own figures.
+        self.runs: dict[str, Figures] = {}
 
-    async def before_model_callback(self, *, callback_context: Context, **_: Any) -> None:
-        self.runs[callback_context.invocation_id]["model_calls"] += 1
+    async def before_run_callback(self, *, invocation_context: InvocationContext) -> None:
+        # A reply that is cut off or asked for again costs money, but reaches no callback.
+        # So MODEL itself reports every reply to the Cost that this run has started.
+        self.runs[invocation_context.invocation_id] = Figures(cost=Cost().start())
 
     async def after_model_callback(
         self, *, callback_context: Context, llm_response: LlmResponse
     ) -> None:
-        # With streaming this runs for every piece too. The whole reply has the total.
-        if not llm_response.partial and (usage := llm_response.usage_metadata):
-            self.runs[callback_context.invocation_id]["tokens"] += usage.total_token_count or 0
+        """This adds the replies of any agent that does not use MODEL."""
+        self.runs[callback_context.invocation_id].cost.add(llm_response)
 
     async def before_tool_callback(self, *, tool_context: Context, **_: Any) -> None:
-        self.runs[tool_context.invocation_id]["tool_calls"] += 1
+        self.runs[tool_context.invocation_id].tool_calls += 1
 
     async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
-        """Send the figures to your metrics system here."""
-        counts = self.runs.pop(invocation_context.invocation_id, Counter())
-        print("meter  ", ", ".join(f"{name}={count}" for name, count in sorted(counts.items())))
+        self.report(invocation_context.invocation_id, failed=False)
 
     async def on_run_error_callback(
         self, *, invocation_context: InvocationContext, error: Exception
     ) -> None:
         """ADK skips `after_run_callback` for a run that fails, although its calls cost money."""
-        self.runs[invocation_context.invocation_id]["failed"] = 1
-        await self.after_run_callback(invocation_context=invocation_context)
+        self.report(invocation_context.invocation_id, failed=True)
+
+    def report(self, run_id: str, failed: bool) -> None:
+        """Send the figures to your metrics system here."""
+        figures = self.runs.pop(run_id, None)
+        if figures is None:  # the run failed before it began
+            return
+        figures.cost.stop()
+        print(
+            f"meter   model_calls={figures.cost.calls}, tokens={figures.cost.tokens}, "
+            f"tool_calls={figures.tool_calls}, failed={failed}"
+        )
 
 
 def tidy(node_input: str) -> str:
@@ -78,9 +93,29 @@ root_agent = Workflow(name="observed_workflow", edges=[(START, tidy, order_assis
 app = App(name="observed", root_agent=root_agent, plugins=[Meter()])
 
 
+class WithoutErrorText(SimpleSpanProcessor):
+    """An error's message can quote a customer or a reply, so a span keeps only that it failed."""
+
+    def on_end(self, span: ReadableSpan) -> None:
+        without_text = ReadableSpan(
+            name=span.name,
+            context=span.context,
+            parent=span.parent,
+            resource=span.resource,
+            attributes=span.attributes,
+            kind=span.kind,
+            status=trace.Status(span.status.status_code),
+            start_time=span.start_time,
+            end_time=span.end_time,
+            instrumentation_scope=span.instrumentation_scope,
+        )
+        super().on_end(without_text)
+
+
 def one_line(span: ReadableSpan) -> str:
     """A span is printed when it ends, so it comes after the spans inside it."""
-    milliseconds = ((span.end_time or 0) - (span.start_time or 0)) / 1e6
+    assert span.start_time and span.end_time
+    milliseconds = (span.end_time - span.start_time) / 1_000_000
     return f"span    {span.name:<36} {milliseconds:5.0f} ms\n"
 
 
@@ -88,10 +123,11 @@ def export_spans() -> None:
     """ADK makes spans in any case. They go nowhere until the process has a provider."""
     provider = trace.get_tracer_provider()
     if not isinstance(provider, TracerProvider):  # a process can set one only once
-        trace.set_tracer_provider(provider := TracerProvider())
-    # In production, put a BatchSpanProcessor with your collector's exporter here.
+        provider = TracerProvider()
+        trace.set_tracer_provider(provider)
+    # In production, use your collector's exporter, and base the processor on BatchSpanProcessor.
     exporter = ConsoleSpanExporter(out=sys.stdout, formatter=one_line)
-    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    provider.add_span_processor(WithoutErrorText(exporter))
 
 
 async def main(ticket: str) -> None:
