@@ -16,7 +16,7 @@ from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.genai import types
 
 from adk_graphs.web import ScriptLoader
-from harness import Chat, at_terminal, find, missing, play, script, slow
+from harness import ROOT, Chat, at_terminal, find, missing, play, script, slow
 from tutorial_kit import MODEL, ScriptedModel, answer_pause, converse, demo
 from tutorial_kit.person import sample_answers
 
@@ -26,9 +26,9 @@ call = ScriptedModel.call
 
 @pytest.fixture
 def extras():
-    """An environment with ADK's extras `eval` and `mcp`. .ci/run makes it."""
+    """An environment with ADK's extra `mcp`. .ci/run makes it."""
     program = os.environ.get("TEST_EXTRAS_PYTHON") or missing("needs TEST_EXTRAS_PYTHON")
-    env = os.environ | {"PYTHONPATH": str(find("agent_tools").parents[1]), "HOME": os.getcwd()}
+    env = os.environ | {"PYTHONPATH": str(ROOT / "src"), "HOME": os.getcwd()}
     options = {"capture_output": True, "text": True, "stdin": subprocess.DEVNULL, "timeout": 300}
     return lambda *args: subprocess.run([program, *args], env=env, **options)
 
