@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test live lint docs bench
 
 demo: .venv/run
 	$(BIN)/python graph-workflows/examples/09_complete_system.py
 
 test: .venv/dev
 	$(BIN)/python -m pytest -n auto --dist worksteal
+
+live: .venv/dev
+	$(BIN)/python tests/live/play_samples.py $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -69,4 +69,4 @@ def test_renaming_a_field_changes_no_reply(name, field):
 def test_an_orders_status_is_not_read_as_the_customers_words():
     told = '{"ticket": "The app crashes", "orders": ["order 7: Lamp, Cancelled"]}'
     sent = Sent("diagnose", "", [types.UserContent(told)], schema={})
-    assert RULES["diagnose"](sent)["needs_person"] is False
+    assert RULES["diagnose"](sent)["status"] == "answered"
