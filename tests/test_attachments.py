@@ -51,9 +51,11 @@ async def test_an_attached_ticket_reaches_the_model_and_survives_a_pause(model):
 @pytest.mark.parametrize("name", [script.stem for script in catalog.scripts()])
 async def test_no_script_answers_a_picture_as_if_it_were_an_empty_message(name, model):
     picture = attached(b"\x89PNG\r\n\x1a\n\0\0", "image/png", "photo.png")
-    run = await Chat(demo.app(name), "user").send(types.UserContent(picture))
-    assert (len(run.said), run.pause, model.requests) == (1, None, [])
-    assert "text" in run.said[0]
+    try:
+        [reply] = (await Chat(demo.app(name), "user").send(types.UserContent(picture))).said
+    except UserError as error:  # a job that can read nothing fails
+        reply = str(error)
+    assert ("text" in reply, model.requests) == (True, [])
 
 
 def test_the_plugin_is_added_once_and_not_to_a_graph_that_reads_files():

@@ -17,11 +17,12 @@ def graph(name: str, user: str = "user") -> Workflow:
     """In the shop, `user` is Alice. The dev UI says "user", and `adk run` says "test_user"."""
     choose_for_demo()
     script = catalog.load(catalog.find(name))
-    workflow: Workflow
     if hasattr(script, "build_workflow"):
-        workflow = script.build_workflow(sample_shop(alice=user))
+        workflow: Workflow = script.build_workflow(sample_shop(alice=user))
+    elif hasattr(script, "app"):
+        workflow = script.app.root_agent
     else:
-        workflow = script.app.root_agent if hasattr(script, "app") else script.root_agent
+        workflow = script.root_agent
     return workflow
 
 
