@@ -127,7 +127,8 @@ def test_the_kit_is_copied_as_it_is_but_for_what_finds_our_scripts():
 def test_the_smallest_project_has_no_kit():
     folder = project("hello")
     assert not any(b"tutorial_kit" in data for data in contents(folder).values())
-    assert re.fullmatch(r"google-adk==\S+\n", (folder / "graph/requirements.txt").read_text())
+    pins = (folder / "graph/requirements.txt").read_text()
+    assert re.findall(r"(?m)^([\w-]+)==\S+$", pins) == ["google-adk", "python-dotenv"]
 
 
 def test_an_extra_that_is_not_installed_gets_a_range(monkeypatch):
@@ -212,9 +213,7 @@ def test_the_smallest_project_needs_only_adk(bare_python):
     typed, file = chat(bare_python, folder, {"text": "Why?"}, attached(b"Why?", "text/plain"))
     assert ("I was sent: Why?" in typed, "cannot read attached" in file) == (True, True)
     assert "I was sent" not in file
-
-    agent = folder / "graph/agent.py"  # as its README says, to have Gemini answer
-    agent.write_text(re.sub(r".*before_model_callback=.*\n", "", agent.read_text("utf-8")))
+    (folder / ".env").write_text("GOOGLE_API_KEY=x\nGOOGLE_GEMINI_BASE_URL=http://127.0.0.1:9")
     assert "1 passed" in run(folder, bare_python, "-m", "pytest")
 
 

@@ -9,7 +9,6 @@ Each change of status goes to audit.jsonl, and each outcome to the outbox. It do
 import json
 import sys
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 
 from filelock import AsyncFileLock

@@ -17,13 +17,23 @@ _STAY_HERE = ("catalog.py", "demo.py")  # they find this repository's scripts
 
 _KIT_NEEDS = ["google-adk", "click", "httpx", "jsonschema", "pydantic", "python-dotenv"]
 _SCRIPT_NEEDS = {
-    "http_service": ["fastapi", "psycopg[binary]", "PyJWT[crypto]", "uvicorn"],
     "observe": ["opentelemetry-sdk"],
     "remote_agents": ["a2a-sdk[http-server]", "starlette", "uvicorn"],
 }
-_RUNS_NEEDS = ["aiosqlite", "filelock", "SQLAlchemy[asyncio]"]
+_SERVICE_NEEDS = [
+    "fastapi",
+    "filelock",
+    "psycopg[binary]",
+    "PyJWT[crypto]",
+    "SQLAlchemy[asyncio]",
+    "uvicorn",
+]
 # These are optional here, so there may be no installed version to pin.
 _RANGES = {"a2a-sdk": ">=1,<2", "psycopg": ">=3.2,<4"}
+_INTEL_MAC = (
+    "# ADK needs this, and later versions have no wheel for an Intel Mac.\n"
+    'cryptography==48.0.1; sys_platform == "darwin" and platform_machine == "x86_64"\n'
+)
 
 
 def starts() -> list[Path]:
@@ -49,9 +59,8 @@ def create(folder: Path, script: Path) -> None:
 
 
 def _on_adk_alone(script: Path) -> Files:
-    return _agent_folder(script, ["google-adk"]) | {
+    return _agent_folder(script, ["google-adk", "python-dotenv"]) | {
         "README.md": _readme("hello", "check", "deploy"),
-        ".env.example": _template("env_hello.txt"),
         "graph/__init__.py": _template("init_hello.txt"),
     }
 
@@ -62,7 +71,6 @@ def _graph(script: Path) -> Files:
     files |= _library("tutorial_kit", into="graph/")
     files |= {
         "README.md": _readme("graph", script.stem, "check", "deploy"),
-        ".env.example": _template("env.txt"),
         "graph/__init__.py": _template("init.txt"),
     }
     if script.stem == "agent_tools":
@@ -99,7 +107,7 @@ def _service(script: Path) -> Files:
         "graph/agent.py": _renamed(script.parent / "visits" / "agent.py", names),
         "test_graph.py": _test_for(script),
         "pytest.ini": "[pytest]\npythonpath = .\n",
-        "requirements.txt": _pinned(_KIT_NEEDS + _RUNS_NEEDS + _SCRIPT_NEEDS[script.stem]),
+        "requirements.txt": _pinned(_KIT_NEEDS + _SERVICE_NEEDS) + _INTEL_MAC,
         "requirements-dev.txt": "-r requirements.txt\n" + _pinned(["pytest"]),
         "Dockerfile": _template("Dockerfile.txt"),
         ".dockerignore": _template("dockerignore.txt"),
@@ -117,10 +125,11 @@ def _agent_folder(script: Path, needs: list[str]) -> Files:
     }
     return {
         "graph/agent.py": _renamed(script, names),
-        "graph/requirements.txt": _pinned(needs),
+        "graph/requirements.txt": _pinned(needs) + _INTEL_MAC,
         "requirements.txt": "-r graph/requirements.txt\n" + _pinned(["pytest"]),
         "test_graph.py": _test_for(script),
         "pytest.ini": "[pytest]\npythonpath = graph\n",
+        ".env.example": _template("env.txt"),
         ".gitignore": _template("gitignore.txt"),
     }
 
