@@ -24,6 +24,7 @@ CHANGED = [
     *("€{}", "£{}", "{} euros", "C${}", "AUD ${}", "${} CAD", "${} (CAD)", "{} Canadian dollars"),
     *("${} each", "${}/month", "${} per item", "${} a month", "3 x ${}", "${} x 3", "${}%"),
     *("${}-30", "${} to 30", "20-{} dollars", "${} and 50 cents", "${}e3", "${} 000"),
+    *("－${}", "${} millones", "CA ${}", "${}\N{ZERO WIDTH SPACE}0", "${}½"),
 ]
 
 

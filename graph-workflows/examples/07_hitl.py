@@ -57,7 +57,7 @@ def needs_manager(ticket: str, amount: Decimal) -> bool:
     return amount > AUTO_LIMIT or not is_bare
 
 
-# This node runs twice: once to ask, and again from the top when the answer arrives.
+# If this node pauses, it runs twice: once to ask, and again from the top when the answer arrives.
 @node(rerun_on_resume=True)
 def check_refund(ctx: Context, node_input: str) -> Event | RequestInput:
     amount = dollars_in(node_input)

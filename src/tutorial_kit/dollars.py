@@ -20,14 +20,15 @@ _PLAIN_SUM = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 
-_MINUS = r"(?:[-−–]|\b(?:minus|negative)\ )"
+_MINUS = r"(?:[-−－\u2010-\u2013]|\b(?:minus|negative)\ )"
 _DIGITS = r"\.?\d++(?:[.,'’/–-]\d++){0,8}+"  # with no limit, "1-1-1..." takes quadratic time
 _FIGURE = rf"(?:\d{{1,3}}(?:\ \d{{3}}\b){{1,8}}+)?+(?:{_DIGITS})?+(?<=\d)"  # "1 000" is one figure
-_SCALE = r"(?:hundred|thousand|[a-z]{1,6}illion|grand|lakh|crore|dozen|mil+|mio|mln|[mb]n?|mm|k)s?"
-_CODE = r"(?:usd|aud|cad|nzd|sgd|hkd|twd|mxn|ars|clp|cop|brl|eur|gbp|jpy|cny|inr|chf)"
+_MILLIONS = r"[a-z]{1,6}illi?[oó]n(?:e[sn]?)?|mil+|mio|mln|[mb]n?|mm"
+_SCALE = rf"(?:dozen|hundred|thousand|grand|k|lakh|crore|{_MILLIONS})s?"
+_CODE = r"(?:usd|aud|cad|cdn|nzd|sgd|hkd|twd|mxn|ars|clp|cop|brl|eur|gbp|jpy|cny|inr|chf)"
 _COUNTRY = r"(?:canadian|australian|new\ zealand|singapore|hong\ kong|taiwan|mexican)"
 _CURRENCY = rf"(?:(?:(?:us|{_COUNTRY})\ )?{_DOLLARS}|bucks|cents?|euros?|pesos?|{_CODE})"
-_SYMBOL = r"(?:(?:\b[a-z]{1,2})?[$€£¥₹])"
+_SYMBOL = r"(?:(?:\b(?:ca|au|nz|sg|hk|mx)\ |\b[a-z]{1,2})?[$€£¥₹])"
 _RATE = r"(?:each|apiece|per\ \w+|(?:a|an|every)\ (?:hour|day|night|week|month|year|piece)|percent)"
 _JOINER = r"(?:\ (?:to|or|times)\ |\ ?[x×*+]\ ?)"
 
@@ -41,7 +42,7 @@ _ANY_SUM = re.compile(
           (?:{_CODE}(?!\ ?\$?\d)\b|(?!{_CODE}\b){_CURRENCY}\b|(?:us)?[$€£¥₹](?!\ ?[-−–]?\.?\d))
     )
     (?:
-        [\w%]++ | [/-]\w++                                       # "$5k", "$5/month"
+        [\w%]++ | [/\u200b-\u200f-]\w++                           # "$5k", "$5/month"
         | \ \(?(?:{_SCALE}|{_CURRENCY}|{_COUNTRY}|{_RATE})\b
         | {_JOINER}{_DIGITS} | \ \d{{2,3}}\b                      # "$20 to 30", "5 dollars 50"
     )*+
