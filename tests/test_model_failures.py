@@ -203,6 +203,30 @@ async def test_asking_again_is_bounded_and_quotes_no_reply(live, replies, bad, t
     assert "ZEBRA" not in "".join(traceback.format_exception(caught.value)) + str(live.requests)
 
 
+@pytest.mark.parametrize(
+    ("bad", "options"),
+    [
+        (calling("no_such_tool"), {"tools": [os.getcwd]}),
+        (calling("basename"), {"tools": [os.path.basename]}),
+        (calling("finish_task", count="many"), {"mode": "task", "output_schema": Stock}),
+    ],
+)
+async def test_adks_own_corrections_are_bounded_too(live, replies, bad, options):
+    replies.append(bad)
+    with pytest.raises(NoReply, match="calls a tool wrongly"):
+        await chat(**options).say("Hello")
+    assert len(live.requests) == REPLIES
+
+
+async def test_a_tools_own_errors_are_not_counted_against_the_model(replies):
+    def look_up():
+        """Find the order."""
+        return {"error": "No such order."}
+
+    replies += [*[calling("look_up")] * (REPLIES + 1), text("I found none.")]
+    assert (await chat(tools=[look_up]).say("Hello")).said == ["I found none."]
+
+
 async def test_json_in_a_code_fence_is_no_flaw(live, replies):
     replies.append(text('```json\n{"count": 3}\n```'))
     assert (await chat(output_schema=Stock).say("Hello")).output["count"] == 3

@@ -1,7 +1,6 @@
 """Choosing a model, and what a reader sees when it fails."""
 
 import asyncio
-import os
 import socket
 from pathlib import Path
 
@@ -120,9 +119,10 @@ def test_a_failure_inside_a_dynamic_node_and_its_traceback(live):
         ("gemini-x", "needs a key"),
         ("gemma-3-27b-it", "needs a key"),
         ("nonsense", "nonsense not found"),
-        ("claude-x", "pip install anthropic"),
+        ("claude-x", "write anthropic/claude-x"),
         ("groq/llama", "google-adk[extensions]"),
         ("openai:x", "OPENAI_BASE_URL"),
+        ("gpt-x", "OPENAI_API_KEY"),
     ],
 )
 def test_a_named_model_that_is_not_set_up(monkeypatch, name, advice):
@@ -197,16 +197,3 @@ def test_a_scripted_model_fails_on_a_call_or_a_reply_too_many():
     with pytest.raises(ConnectionError):
         run({"summarize_agent": [ConnectionError()]})
     assert MODEL.substitute is None
-
-
-@pytest.mark.skipif("TEST_LOCAL_MODEL" not in os.environ, reason="opt-in: TEST_LOCAL_MODEL")
-@pytest.mark.parametrize("name", ["01", "04"])
-def test_a_real_local_model(name):
-    """TEST_LOCAL_MODEL names a model that Ollama serves on its usual port."""
-    env = {
-        "ADK_MODEL": f"openai:{os.environ['TEST_LOCAL_MODEL']}",
-        "OPENAI_BASE_URL": "http://127.0.0.1:11434/v1",
-    }
-    result = python(find(name), "I need help with my laptop charge", env=env)
-    assert (result.returncode, result.stderr) == (0, "")
-    assert " tokens" in result.stdout

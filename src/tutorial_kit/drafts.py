@@ -6,6 +6,7 @@ from google.adk.plugins import BasePlugin
 from google.genai import types
 
 from .model.exchange import ANSWER_TOOL
+from .model.replies import is_correction
 
 
 class HideDrafts(BasePlugin):
@@ -38,17 +39,13 @@ def _without_draft(part: types.Part) -> types.Part:
     """An agent with tools and a schema, or with a task, hands in its reply as a tool call.
 
     The call and its result are emptied and not removed, because ADK expects to find them in pairs.
+    A request to mend the answer stays, because the model must see it.
     """
     call, result = part.function_call, part.function_response
     if call and call.name in (ANSWER_TOOL, "finish_task"):
         emptied = call.model_copy(update={"args": {}})
         return part.model_copy(update={"function_call": emptied})
-    if result and result.name == ANSWER_TOOL and not _is_correction(result):
+    if result and result.name == ANSWER_TOOL and not is_correction(result):
         blank = result.model_copy(update={"response": {}})
         return part.model_copy(update={"function_response": blank})
     return part
-
-
-def _is_correction(result: types.FunctionResponse) -> bool:
-    """ADK's request to mend an answer, which the model must see. `MODEL` never needs one."""
-    return str((result.response or {}).get("error")).startswith("Validation Error")

@@ -2,8 +2,10 @@
 
 import os
 from functools import cache
+from importlib import import_module
+from typing import Any
 
-from google.adk.models import BaseLlm, LLMRegistry
+from google.adk.models import BaseLlm, Gemini, LLMRegistry
 from google.genai import types
 
 from ..errors import NoModel
@@ -21,12 +23,21 @@ def connect(name: str) -> BaseLlm:
         return OfflineModel()
     if name.startswith("openai:"):
         return _openai(name.removeprefix("openai:"))
-    from google.adk.models import Gemini
-
+    if name.startswith("claude-") and not os.environ.get("GOOGLE_CLOUD_PROJECT"):
+        raise NoModel(
+            f"{name} means Claude on Vertex AI, which needs GOOGLE_CLOUD_PROJECT. "
+            f"With a key from Anthropic, write anthropic/{name}."
+        )
     try:
         adapter = LLMRegistry.new_llm(name.removeprefix("models/"))
     except (ValueError, ImportError) as error:  # ADK's message names the extra to install
         raise NoModel(f"ADK_MODEL: {error}".replace("\n\n", "\n")) from None
+    # By name, because both are optional. Their clients would retry even what no wait can cure.
+    kinds = {kind.__name__ for kind in type(adapter).__mro__}
+    if "OpenAILlm" in kinds:
+        return _openai(adapter.model)
+    if "LiteLlm" in kinds:
+        return _litellm(adapter)
     if isinstance(adapter, Gemini):  # which Gemma's adapter is too
         if not has_google_credentials():
             raise NoModel(
@@ -37,6 +48,14 @@ def connect(name: str) -> BaseLlm:
     return adapter
 
 
+def _litellm(adapter: BaseLlm) -> BaseLlm:
+    library: Any = import_module("litellm")
+    library.suppress_debug_info = True  # or it prints an advertisement at every refusal
+    make: Any = type(adapter)
+    without_retries: BaseLlm = make(model=adapter.model, max_retries=0)
+    return without_retries
+
+
 def _openai(name: str) -> BaseLlm:
     try:
         from google.adk.integrations.openai import OpenAILlm
@@ -45,6 +64,9 @@ def _openai(name: str) -> BaseLlm:
         raise NoModel('openai: models need an extra: pip install "google-adk[openai]"') from None
     key = os.environ.get("OPENAI_API_KEY")
     if not key and not os.environ.get("OPENAI_BASE_URL"):
-        raise NoModel("Set OPENAI_BASE_URL to your server, such as http://localhost:11434/v1")
+        raise NoModel(
+            "Set OPENAI_API_KEY, or set OPENAI_BASE_URL to your own server, such as "
+            "http://localhost:11434/v1"
+        )
     client = AsyncOpenAI(api_key=key or "none", timeout=TIMEOUT_SECONDS, max_retries=0)
     return OpenAILlm(model=name, client=client)

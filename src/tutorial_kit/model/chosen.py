@@ -18,7 +18,7 @@ from .adapters import connect
 from .exchange import ONE_PATH, Sent
 from .quota import Line, read_refusal
 from .refusals import refuse_schema
-from .replies import Flaw, flaw_in
+from .replies import Flaw, corrections_in_a_row, flaw_in
 from .watching import ATTEMPTS_KEY, charge, on_request
 
 ATTEMPTS = 4  # at reaching the server
@@ -55,6 +55,8 @@ class ChosenModel(BaseLlm):
         """A flawed reply never becomes an event, so asking again repeats no tool."""
         adapter, flaw = self.adapter, None
         must_finish = stream and isinstance(adapter, Gemini)
+        if corrections_in_a_row(llm_request) >= REPLIES:
+            raise NoReply(f"asked {REPLIES} times, and the reply calls a tool wrongly")
         if show_request := on_request.get():
             show_request(Sent.of(llm_request))
         for attempt in range(1, REPLIES + 1):

@@ -46,6 +46,28 @@ def flaw_in(request: LlmRequest, reply: list[LlmResponse], must_finish: bool) ->
     return None
 
 
+def corrections_in_a_row(request: LlmRequest) -> int:
+    """How many of the latest turns ADK has sent back: a wrong tool, or wrong arguments for one.
+
+    ADK asks again for these itself, up to 500 times. A tool's own error is no correction.
+    """
+    turns = 0
+    for content in reversed(request.contents):
+        if content.role == "model":
+            continue
+        results = [part.function_response for part in content.parts or []]
+        if not results or not all(result and is_correction(result) for result in results):
+            break
+        turns += 1
+    return turns
+
+
+def is_correction(result: types.FunctionResponse) -> bool:
+    """ADK marks its own requests to mend a call only by how they begin."""
+    error = str((result.response or {}).get("error"))
+    return error.startswith((f"Invoking `{result.name}()` failed", "Validation Error found"))
+
+
 def _flaw_in_ending(response: LlmResponse) -> Flaw | None:
     reason = response.error_code or response.finish_reason
     if reason in _WHOLE:
