@@ -148,7 +148,7 @@ async def test_a_failure_tells_the_log_why_and_not_the_caller(model, caplog, bad
     assert "Batch 7" not in reply.text
     assert "tell the shop" not in reply.text
     [logged] = [record for record in caplog.records if record.name == "maker"]
-    assert "Error" in logged.getMessage()
+    assert (SECRET if isinstance(bad, Exception) else "schema") in logged.getMessage()
 
 
 async def test_the_card_names_no_node_of_the_real_graph():

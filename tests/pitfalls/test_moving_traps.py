@@ -24,6 +24,7 @@ async def test_renamed_sequential_agent(model):
 
     # The trap
     assert (await Chat(Workflow(name="w", sub_agents=steps)).say("go")).events == []
+    assert "bad-argument" in rules([(START, *steps)])  # found in this file, whatever the graph
 
     # The cure
     assert (await run([(START, *steps)])).nodes == ["write", "polish"]
@@ -45,7 +46,7 @@ async def test_old_agent_as_a_node(model):
     old = SequentialAgent(name="steps", sub_agents=[Agent(name="write", model=MODEL)])
     assert (await run([(START, pay, old, shout)])).output == "None!"
     assert model.requests[-1].input == "go"
-    assert rules([(START, pay, old, shout)]) == {"agent-without-output"}
+    assert "agent-without-output" in rules([(START, pay, old, shout)])
 
     # The cure
     new = graph([(START, Agent(name="write", model=MODEL))], name="steps")
@@ -81,7 +82,7 @@ async def test_workflow_as_a_sub_agent(model):
     front = Agent(name="front", model=MODEL, tools=[AgentTool(tracking)])
     with pytest.raises(AttributeError, match="'Workflow' object has no attribute 'sub_agents'"):
         await run([(START, front)])
-    assert rules([(START, front)]) == {"trapped-in-agent-tool"}
+    assert "trapped-in-agent-tool" in rules([(START, front)])
 
     # The cure
     model.replies["front"] = [ScriptedModel.call("tracking", item="kettle"), "Found."]

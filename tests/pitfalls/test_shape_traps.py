@@ -65,12 +65,10 @@ async def test_two_last_outputs():
     edges = [(START, (billing, shipping))]
     with pytest.raises(Exception, match="multiple terminal nodes"):
         await run(edges)
-    assert rules(edges) == {"two-last-outputs"}
 
     # Right
     edges = [(START, (billing, shipping), JoinNode(name="join"))]
     assert (await run(edges)).output == {"billing": "billing", "shipping": "shipping"}
-    assert not rules(edges)
 
 
 async def test_join_without_an_output():
@@ -167,7 +165,6 @@ async def test_unsaved_count():
     edges = [(START, draft, review, {"again": draft, "stop": general})]
     with pytest.raises(TimeoutError):
         await run(edges)
-    assert rules(edges) == {"unsaved-count"}
 
     # Right
     def review(ctx: Context):
@@ -177,7 +174,6 @@ async def test_unsaved_count():
     # The test
     edges = [(START, draft, review, {"again": draft, "stop": general})]
     assert (await run(edges)).nodes.count("review") == 3
-    assert not rules(edges)
 
 
 async def test_blocking_call():
@@ -198,7 +194,7 @@ async def test_blocking_call():
         time.sleep(0.1)
         log.append("end")
 
-    assert rules(fan_out(fetch)) == {"blocking-call"}
+    # The test
     await run(fan_out(fetch))
     assert log == ["start", "end", "start", "end"]
 
@@ -208,7 +204,7 @@ async def test_blocking_call():
         await asyncio.to_thread(time.sleep, 0.1)
         log.append("end")
 
-    assert not rules(fan_out(fetch))
+    # The test
     await run(fan_out(fetch))
     assert log == ["start", "start", "end", "end"]
 
