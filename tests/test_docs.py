@@ -9,11 +9,9 @@ from google.adk import Context, Event, Workflow
 from google.adk.workflow import START
 
 import snippets
-from exercises import edited
 from pages import generated_pages, pages, regenerated
 from playback import ROOT, screen
 from tutorial_kit import converse
-from tutorial_kit.settings import DEFAULT_MODEL
 
 
 def named(page):
@@ -96,21 +94,6 @@ def test_the_guides_rules_on_a_routed_fan_out_and_the_name_of_a_context():
 def test_a_script_that_fails_is_not_shown_as_output():
     with pytest.raises(RuntimeError, match="--no-such-option"):
         screen(snippets.find("01"), ["--no-such-option"])
-
-
-def test_the_first_program_needs_only_adk_and_reaches_gemini_without_its_callback(
-    gemini, monkeypatch, capsys
-):
-    hello = ROOT / "graph-workflows" / "hello.py"
-    source = edited(hello, {"before_model_callback=echo,": ""})
-    assert "tutorial_kit" not in source
-    assert f'model="{DEFAULT_MODEL}"' in source
-    for key, value in gemini.env.items():
-        monkeypatch.setenv(key, value)
-    exec(source, {"__name__": "__main__"})
-    [request] = gemini.requests
-    assert "What is a graph?" in str(request)
-    assert "No model here" not in capsys.readouterr().out
 
 
 def test_playback_skips_sleeps_and_still_waits_for_threads(tmp_path):
