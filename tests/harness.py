@@ -2,7 +2,6 @@
 
 import io
 import os
-import pty
 import runpy
 import select
 import shutil
@@ -14,8 +13,10 @@ import time
 from contextlib import closing, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from unittest.mock import patch
+from uuid import uuid4
 
 import pytest
+import sqlalchemy as sa
 from google.adk import Runner
 from google.adk.agents.run_config import RunConfig, StreamingMode
 from google.adk.apps import App
@@ -122,6 +123,19 @@ def server(variable):
     return os.environ.get(variable) or missing(f"needs a server at {variable}")
 
 
+@contextmanager
+def new_postgres():
+    """The URL of a new, empty database."""
+    url, name = sa.make_url(server("TEST_POSTGRES_URL")), f"test_{uuid4().hex}"
+    admin = sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
+    with admin.connect() as db:
+        db.exec_driver_sql(f"CREATE DATABASE {name}")
+        try:
+            yield url.set(database=name).render_as_string(hide_password=False)
+        finally:
+            db.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
 def missing(reason):
     """Skip the test, except in CI, which must skip nothing."""
     (pytest.fail if EVERYTHING else pytest.skip)(reason)
@@ -160,6 +174,7 @@ def serving(arguments, port, **options):
 
 def at_terminal(name, args, dialogue):
     """Run a script on a pseudo-terminal. `dialogue` pairs each prompt with what to type."""
+    pty = pytest.importorskip("pty", reason="Windows has no pseudo-terminal")
     ours, theirs = pty.openpty()
     command = [sys.executable, catalog.find(name), *args]
     process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs)

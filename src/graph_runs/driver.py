@@ -24,7 +24,8 @@ from .shape import Shape, node_path
 
 _NAMES_NOBODY = (
     'The pause "{}" does not say who may answer it. Give it payload={{"answered_by": "user"}} for '
-    'the run\'s own user, or put the name of a role in place of "user".'
+    'the run\'s own user, or put the name of a role in place of "user". A tool gives '
+    "the same payload to `tool_context.request_confirmation`."
 )
 
 
@@ -96,7 +97,7 @@ class Driver:
             if not self._shape.fits(path, mark):
                 raise UserError(
                     f"The graph has changed at {node_path(path)} since this run stopped. "
-                    "Nothing was run. Try again with the graph that started it, or cancel it."
+                    "Nothing was run. Try again with the graph that started it, or give it up."
                 )
 
     async def _run(self, job: Job, session: Session) -> None:
