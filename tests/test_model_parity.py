@@ -1,6 +1,7 @@
 """What passes with no key must pass with one: the offline, scripted and real paths agree."""
 
 import asyncio
+import re
 from contextlib import nullcontext
 from datetime import date
 from decimal import Decimal
@@ -15,7 +16,7 @@ from google.adk.models import BaseLlm, Gemini
 from google.genai import types
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, create_model
 
-from harness import STREAMING, Chat
+from harness import ROOT, STREAMING, Chat
 from stand_in import by_rule
 from tutorial_kit import MODEL, HideDrafts, ScriptedModel, converse
 from tutorial_kit.errors import NoModel, explain
@@ -248,3 +249,11 @@ def test_a_named_model_is_offline_only_when_model_is(monkeypatch, offline):
     with nullcontext() if offline else pytest.raises(NoModel, match="gemini-z needs a key"):
         run = asyncio.run(Chat(graph(model_named("gemini-z"))).say("Hello"))
         assert "offline model" in run.said[0]
+
+
+def test_the_code_on_the_models_page_runs():
+    page = (ROOT / "docs" / "models.md").read_text("utf-8")
+    blocks = re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)
+    names = {}
+    exec("\n".join(blocks), names)
+    assert (names["reviewer"].model.model, names["cost"].calls) == ("gemini-3.8-flash", 2)

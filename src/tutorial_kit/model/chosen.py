@@ -1,4 +1,4 @@
-"""`MODEL`: the model that every agent uses. It waits, retries, and passes on only usable replies."""
+"""`MODEL`: the model that every agent uses. It waits, retries and passes on only usable replies."""
 
 import asyncio
 import random
