@@ -39,7 +39,7 @@ def write(source, edges, name="graph.py"):
 
 
 def lint(source, edges=None):
-    with load(write(source, edges)) as loaded:
+    with load(Path(write(source, edges)).resolve()) as loaded:
         return findings(loaded)
 
 

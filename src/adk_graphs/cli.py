@@ -4,13 +4,14 @@ import argparse
 import ast
 import runpy
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 from tutorial_kit import catalog
 from tutorial_kit.running import fast_imports, short_errors
 from tutorial_kit.text import printable
 
-TARGET = "a script's name, a Python file, an agent folder, or FILE:FUNCTION"
+TARGET = "a script's name, a Python file, a folder, or FILE:FUNCTION"
 
 
 def list_scripts(args: argparse.Namespace) -> None:
@@ -36,16 +37,21 @@ def new(args: argparse.Namespace) -> None:
 
 def draw(args: argparse.Namespace) -> None:
     with fast_imports():
-        from adk_graphs.draw import mermaid
-        from adk_graphs.loading import load
-    with load(args.target) as loaded:
-        print(mermaid(loaded.workflows))
+        from adk_graphs.draw import drawing
+    print(drawing(args.target))
 
 
 def check(args: argparse.Namespace) -> None:
     with fast_imports():
         from adk_graphs.reporting import report
-    sys.exit(report(args.targets, args.json, args.traceback))
+    sys.exit(
+        report(
+            args.targets,
+            args.output_format == "json",
+            args.traceback,
+            args.output_format == "github",
+        )
+    )
 
 
 def web(args: argparse.Namespace) -> None:
@@ -56,6 +62,9 @@ def web(args: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="adk-graphs", description=__doc__)
+    parser.add_argument(
+        "--version", action="version", version=f"%(prog)s {version('adk-graph-workflows')}"
+    )
     parser.set_defaults(traceback=False)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     commands.add_parser("list", help="every script").set_defaults(do=list_scripts)
@@ -73,13 +82,16 @@ def main() -> None:
     command.set_defaults(do=new)
 
     command = commands.add_parser("draw", help="print a graph as Mermaid (this imports the file)")
-    command.add_argument("target", metavar="NAME_OR_FILE", help=TARGET)
+    command.add_argument("target", metavar="TARGET", help=TARGET)
     command.add_argument("--traceback", action="store_true", help="show an error in full")
     command.set_defaults(do=draw)
 
     command = commands.add_parser("check", help="find mistakes in graphs (this imports the files)")
-    command.add_argument("targets", nargs="+", metavar="NAME_OR_FILE", help=TARGET)
-    command.add_argument("--json", action="store_true", help="print the findings as JSON")
+    command.add_argument(
+        "targets", nargs="*", default=["."], metavar="TARGET", help=f"{TARGET} (default: .)"
+    )
+    command.add_argument("--output-format", choices=["text", "json", "github"])
+    command.add_argument("--json", dest="output_format", action="store_const", const="json")
     command.add_argument("--traceback", action="store_true", help="show an error in full")
     command.set_defaults(do=check)
 

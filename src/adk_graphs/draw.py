@@ -7,9 +7,34 @@ from google.adk import Workflow
 from google.adk.agents import BaseAgent
 from google.adk.workflow import DEFAULT_ROUTE, START, BaseNode, FunctionNode, JoinNode
 
+from adk_graphs.check.nodes import Reader
+from adk_graphs.check.values import DATA
+from adk_graphs.discovery import graph_files
 from adk_graphs.graphs import edges_of, nodes_of, routes_of
+from adk_graphs.loading import LoadError, load, locate, shown
+from adk_graphs.source import Place, Sources
 
-AGENT_STYLE = "classDef agent fill:#ede7f6,stroke:#673ab7,color:#311b92"
+STYLES = {
+    "agent": "fill:#ede7f6,stroke:#673ab7,color:#311b92",
+    "pause": "fill:#fff3e0,stroke:#e65100,color:#3e2723",
+}
+
+
+def drawing(target: str) -> str:
+    path, function = locate(target)
+    files = graph_files(path) if path.is_dir() else [path]
+    if files[1:] and (
+        files[0].stem not in ("agent", "__init__")
+        or any(not f.is_relative_to(files[0].parent) for f in files)
+    ):
+        raise LoadError(target, None, f"Name one of {', '.join(map(shown, files))}.")
+    for file in files[:1]:
+        with load(file, function) as loaded:
+            if loaded.workflows:
+                return mermaid(loaded.workflows)
+    raise LoadError(
+        target, None, "It has no graph. If a function builds one, name it: FILE:FUNCTION"
+    )
 
 
 def mermaid(workflows: list[Workflow]) -> str:
@@ -17,8 +42,8 @@ def mermaid(workflows: list[Workflow]) -> str:
         lines = list(_body(workflows[0], "n"))
     else:
         lines = [line for n, w in enumerate(workflows) for line in _subgraph(w, f"w{n}")]
-    if any(line.endswith(":::agent") for line in lines):
-        lines.append(AGENT_STYLE)
+    used = [name for name in STYLES if any(line.endswith(f":::{name}") for line in lines)]
+    lines += [f"classDef {name} {STYLES[name]}" for name in used]
     return "\n  ".join(["flowchart TD", *lines])
 
 
@@ -26,9 +51,12 @@ def _body(workflow: Workflow, prefix: str) -> Iterator[str]:
     # Numbered ids, because a node may be called "end" or "graph", which Mermaid reserves.
     ids = {node.name: f"{prefix}{n}" for n, node in enumerate(nodes_of(workflow))}
     routers = {edge.from_node.name for edge in edges_of(workflow) if edge.route is not None}
+    reader = Reader(Sources([]), {})
     for node in nodes_of(workflow):
         if isinstance(node, Workflow):
             yield from _subgraph(node, ids[node.name])
+        elif reader.behaviour(node, DATA, Place("", 0)).pauses:
+            yield f'{ids[node.name]}[/"{_text(node.name)} (asks a person)"/]:::pause'
         else:
             yield ids[node.name] + _shape(node, node.name in routers)
     for edge in edges_of(workflow):

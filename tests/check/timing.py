@@ -3,6 +3,7 @@
 import tempfile
 import time
 from contextlib import chdir
+from pathlib import Path
 
 from adk_graphs.check import findings
 from adk_graphs.loading import load
@@ -32,7 +33,9 @@ def checked(shape, size):
     numbers = range(1, size // 4 + 1)
     source = "m0 = j0 = START" + "".join(FOUR_NODES.format(n=n) for n in numbers)
     edges = ", ".join(SHAPES[shape].format(n=n, p=n - 1) for n in numbers)
-    with load(write(source, edges, f"graph_{size}_{list(SHAPES).index(shape)}.py")) as loaded:
+    with load(
+        Path(write(source, edges, f"graph_{size}_{list(SHAPES).index(shape)}.py")).resolve()
+    ) as loaded:
         return findings(loaded)
 
 

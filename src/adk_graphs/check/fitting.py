@@ -1,4 +1,4 @@
-"""Whether a value can pass pydantic's validation for a type."""
+"""Whether a value can pass pydantic's validation for a type, and what it becomes."""
 
 from enum import Enum
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from adk_graphs.check import values as v
 from adk_graphs.check.values import Atom, Const, Items, Record, Typed
 
+MESSAGE: v.Value = (Typed(types.Content, free=True),)  # what START hands on
 _SCALARS = (str, int, float, bool, type(None))
 _WORDS = {str: "text", dict: "a dict", list: "a list", type(None): "None", float: "a number"}
 
@@ -53,7 +54,7 @@ def _misfit(atom: Atom, hint: Any) -> str | None:
         if kind is not list:
             return None if v.is_model(kind) else describe(atom)
         certain = isinstance(atom, Typed) or (isinstance(atom, Items) and atom.items)
-        inside = _all_misfit(v.elements((atom,)), [*get_args(hint), Any][0]) if certain else None
+        inside = all_misfit(v.elements((atom,)), [*get_args(hint), Any][0]) if certain else None
         return inside and f"a list that holds {inside}"
     if wanted is dict:
         return None if kind is dict else describe(atom)
@@ -85,12 +86,13 @@ def _misfit_of_model(atom: Atom, kind: type, model: Any) -> str | None:
             # An absent field is left out, and nested models are not compared: they may recurse.
             value = tuple(a for a in v.field_of(atom, name) if v.kind_of(a) is str)
         converting = any(hasattr(rule, "func") for rule in info.metadata)
-        if not converting and (inside := _all_misfit(value, info.annotation)):
+        if not converting and (inside := all_misfit(value, info.annotation)):
             return f"a dict whose {name!r} is {inside}"
     return None
 
 
-def _all_misfit(value: v.Value, hint: Any) -> str | None:
+def all_misfit(value: v.Value, hint: Any) -> str | None:
+    """One possibility that does not fit proves nothing: it may never come this way."""
     reasons = [misfit(atom, hint) for atom in value]
     return reasons[0] if reasons and all(reasons) else None
 
@@ -107,3 +109,26 @@ def _validates(value: object, hint: Any) -> bool:
 
 def _shown(atom: Const) -> str:
     return repr(atom.value) if len(repr(atom.value)) <= 40 else describe(atom)
+
+
+def converted(incoming: v.Value, hint: Any) -> v.Value:
+    """An input, once ADK has converted it to a parameter's type."""
+    if hint in (None, Any, object):
+        return incoming
+
+    def one(atom: Atom) -> v.Value:
+        kind, declared = v.kind_of(atom), v.of_type(hint, v.is_free((atom,)))
+        if atom in MESSAGE:
+            return tuple(a for a in declared if not v.is_none(a))
+        if kind is not list and any(
+            isinstance(a, Typed) and v.kind_of(a) is kind for a in declared
+        ):
+            return (atom,) if kind else declared
+        if isinstance(atom, Const) and (choices := v.constants(declared)):
+            return (
+                tuple(a for a, c in zip(declared, choices, strict=True) if c == atom.value)
+                or v.DATA
+            )
+        return declared if v.is_free((atom,)) else v.possibly(declared)
+
+    return v.union(map(one, incoming))

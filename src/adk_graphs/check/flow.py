@@ -1,7 +1,7 @@
 """A Workflow's edges, together with what its nodes do."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
 from enum import Enum
 from functools import cached_property, reduce
 from operator import or_
@@ -13,13 +13,16 @@ from google.adk.workflow import DEFAULT_ROUTE, START, BaseNode, JoinNode
 
 from adk_graphs.check import private
 from adk_graphs.check import values as v
-from adk_graphs.check.behaviour import Behaviour, Reader, converted
+from adk_graphs.check.behaviour import Behaviour
+from adk_graphs.check.comments import EVERY_RULE, comments_in
+from adk_graphs.check.fitting import converted
+from adk_graphs.check.links import Links
+from adk_graphs.check.nodes import Reader, handed_on
 from adk_graphs.check.reading import Certainty, Outcome
-from adk_graphs.check.reading.calls import reply_of
-from adk_graphs.check.reading.conditions import can_equal
-from adk_graphs.check.source import Place
+from adk_graphs.check.reading.adk import reply_of
 from adk_graphs.check.values import Atom, Const, Special, Value
-from adk_graphs.graphs import edges_of, nodes_of, routes_of
+from adk_graphs.graphs import nodes_of
+from adk_graphs.source import Place
 
 
 class Choice(NamedTuple):
@@ -43,41 +46,7 @@ def emitted(outcome: Outcome) -> list[Atom]:
     ]
 
 
-def reach(
-    start: Collection[str], links: Mapping[str, Collection[str]], avoid: str = ""
-) -> set[str]:
-    """The nodes at the end of one or more links."""
-    reached, frontier = set[str](), list(start)
-    while frontier:
-        new = set(links.get(frontier.pop(), ())) - reached - {avoid}
-        reached |= new
-        frontier += new
-    return reached
-
-
-def cycles_in(
-    after: Mapping[str, list[str]], before: Mapping[str, list[str]]
-) -> dict[str, set[str]]:
-    """For each node on a cycle, the nodes that it can go round with (Kosaraju's algorithm)."""
-    finished, seen, stack = [], {START.name}, [(START.name, iter(after[START.name]))]
-    while stack:
-        if following := next((name for name in stack[-1][1] if name not in seen), None):
-            seen.add(following)
-            stack.append((following, iter(after[following])))
-        else:
-            finished.append(stack.pop()[0])
-    found: dict[str, set[str]] = {}
-    unsorted = dict(before)
-    for name in reversed(finished):
-        if name in unsorted:
-            cycle = reach([name], unsorted) & unsorted.keys()
-            found |= dict.fromkeys(cycle, cycle)
-            for member in cycle | {name}:
-                del unsorted[member]
-    return found
-
-
-class Flow:
+class Flow(Links):
     def __init__(
         self,
         workflow: Workflow,
@@ -86,27 +55,15 @@ class Flow:
         near: Place,
         parent: "tuple[Flow, str] | None" = None,
     ) -> None:
+        super().__init__(workflow)
         self.workflow, self.parent, self.sources = workflow, parent, reader.reading.sources
+        self.replies = reader.reading.state
         self.path: str = f"{parent[0].path}/{workflow.name}" if parent else workflow.name
         self.at = self.sources.named(workflow.name, near)
         self.supplied: set[str | None] = set()  # the state keys that something outside writes
-        self.always: dict[str, list[str]] = defaultdict(list)
-        self.routed: dict[str, dict[Any, list[str]]] = defaultdict(dict)
-        self.after: dict[str, list[str]] = defaultdict(list)
-        self.before: dict[str, list[str]] = defaultdict(list)
-        for edge in edges_of(workflow):
-            source, target = edge.from_node.name, edge.to_node.name
-            if target not in self.after[source]:
-                self.after[source].append(target)
-                self.before[target].append(source)
-            if edge.route is None:
-                self.always[source].append(target)
-            for route in routes_of(edge):
-                self.routed[source].setdefault(route, []).append(target)
-        self.cycles = cycles_in(self.after, self.before)
-        self.rank = self._ranks()
         self.joins = {node.name for node in nodes_of(workflow) if isinstance(node, JoinNode)}
         self.nested: dict[str, Flow] = {}
+        self.host: Behaviour | None = None  # the agent that has this graph as a tool
         self.nodes: dict[str, Behaviour] = {}
         self.choices: dict[str, list[Choice]] = {}
         self._all = {node.name: node for node in nodes_of(workflow)}
@@ -116,28 +73,6 @@ class Flow:
         for name in list(self.rank)[1:]:
             self.nodes[name] = self._read(self._all[name], reader)
             self.choices[name] = self._choices(name, self.nodes[name].outcomes)
-
-    def _ranks(self) -> dict[str, int]:
-        """Every edge leads to a higher rank, unless it closes a cycle."""
-        ranks: dict[str, int] = {}
-        waiting = {START.name: set[str]()}  # each node that has been met, and what it waits for
-        ready = [START.name]
-        while waiting:
-            name = ready.pop() if ready else self._head_of_cycle(waiting)
-            ranks[name] = len(ranks)
-            del waiting[name]
-            for target in reversed([t for t in self.after[name] if t not in ranks]):
-                if target not in waiting:
-                    waiting[target] = set(self.before[target])
-                waiting[target].discard(name)
-                ready += [] if waiting[target] else [target]
-        return ranks
-
-    def _head_of_cycle(self, waiting: dict[str, set[str]]) -> str:
-        """A node that waits only for what follows it, and by choice only for routes."""
-        by_choice = sorted(waiting, key=lambda n: any(n in self.always[s] for s in waiting[n]))
-        heads = (name for name in by_choice if waiting[name] <= self.cycles.get(name, set()))
-        return next(heads, by_choice[0])
 
     def _read(self, node: BaseNode, reader: Reader) -> Behaviour:
         inputs = {source: self._handed(source, node.name) for source in self.before[node.name]}
@@ -165,28 +100,20 @@ class Flow:
             node = self._all[source]
             return reply_of(node) if isinstance(node, LlmAgent) else v.DATA
         outputs = [c.outcome.output for c in self.likely(source) if target in c.targets]
-        if schema := getattr(self._all[source], "output_schema", None):
-            plain = isinstance(self._all[source], LlmAgent) or not v.is_model(schema)
-            outputs = (
-                outputs if plain else [tuple(map(v.dumped, converted(x, schema))) for x in outputs]
-            )
-        return v.handed_on(v.union(outputs)) or v.DATA
+        return handed_on(self._all[source], v.union(outputs))
 
     def _choices(self, name: str, outcomes: list[Outcome]) -> list[Choice]:
         edges, choices = self.routed[name], []
         for outcome in outcomes:
             atoms, route = emitted(outcome), outcome.route
             known = v.constants(tuple(atoms))
-            possible = [r for r in edges if any(can_equal(atom, r) for atom in atoms)]
+            possible = [r for r in edges if any(v.can_equal(atom, r) for atom in atoms)]
             options: list[list[Any]]
             if not edges:
                 options = [[]]
-            elif known is not None and (
-                v.kind_of(route) is not list
-                or (isinstance(route, v.Items) and route.exact and len(known) == len(route.items))
-            ):
+            elif known is not None and v.kind_of(route) is not list:
                 options = [known]
-            elif isinstance(route, v.Items) and not route.filtered:
+            elif isinstance(route, v.Items) and not v.is_free(tuple(atoms)):
                 options = [possible]
             else:
                 options = [*([r] for r in possible if r != DEFAULT_ROUTE), []]
@@ -218,11 +145,10 @@ class Flow:
                 yield name, behaviour, self.routed[name]
 
     def edge_place(self, name: str, route: Any) -> Place:
-        return self.sources.edge(route, self.routed[name][route][0], self.at) or self.nodes[name].at
-
-    def only_loops_back(self, name: str) -> bool:
-        """Its every edge goes round a cycle, so the way out is to take none."""
-        return name in self.cycles and self.cycles[name].issuperset(self.after[name])
+        """The route's first mention after the Workflow's name, where its edges usually are."""
+        lines = self.sources[self.at.file].strings.get(route, [])
+        later = [line for line in lines if line >= self.at.line]
+        return Place(self.at.file, min(later)) if later else self.nodes[name].at
 
     @cached_property
     def ahead(self) -> dict[str, list[frozenset[str]]]:
@@ -260,30 +186,15 @@ class Flow:
             if len(targets) > 1
         ]
 
-    @cached_property
-    def _beside(self) -> dict[str, int]:
-        """For each node, what the other branches of the forks above it can run."""
-        found = dict.fromkeys(self.rank, 0)
-        for _, targets in self.forks:
-            for order in (targets, targets[::-1]):
-                others = 0
-                for target in order:
-                    found[target] |= others & ~self._below[target]
-                    others |= self._below[target]
-        above = dict.fromkeys(self.rank, 0)
-        for name in self.rank:
-            found[name] &= ~(above[name] | self._below[name])
-            for target in set[str]().union(*self.ahead[name]):
-                found[target] |= found[name]
-                above[target] |= above[name] | self.bit(name)
-        return found
-
-    def has_company(self, name: str) -> bool:
-        """Another node can run at the same time as this one."""
-        return bool(self._beside[name])
-
     def is_beside(self, name: str, other: str) -> bool:
-        return bool(self._beside[name] & self.bit(other))
+        """The two can run at the same time."""
+        if self.leads_to(name, other) or self.leads_to(other, name):
+            return False
+        return any(
+            any(self.leads_to(t, name) for t in targets)
+            and any(self.leads_to(t, other) for t in targets)
+            for _, targets in self.forks
+        )
 
     @cached_property
     def writers(self) -> dict[str | None, list[str]]:
@@ -294,7 +205,19 @@ class Flow:
                 found[key].append(name)
         return dict(found)
 
+    @cached_property
+    def written(self) -> list[str]:
+        """The keys that some node writes, whenever it runs, or that something outside does."""
+        outer = self.parent[0].written if self.parent else []
+        return sorted({key for key in [*self.writers, *self.supplied, *outer] if key})
+
     def may_have(self, key: str | None) -> bool:
-        """Some node writes this key, whenever it runs, or something outside does."""
         here = key in self.writers or key in self.supplied
         return here or bool(self.parent and self.parent[0].may_have(key))
+
+    def is_silenced(self, rule: str, name: str, at: Place) -> bool:
+        """By a comment at this place, or where the node is defined."""
+        return any(
+            comments_in(self.sources[file].data).silenced.get(line, set()) & {rule, EVERY_RULE}
+            for file, line in [at, self.nodes[name].at if name in self.nodes else at]
+        )

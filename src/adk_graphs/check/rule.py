@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from rapidfuzz.distance import DamerauLevenshtein
 
 from adk_graphs.check.flow import Flow
-from adk_graphs.check.source import Place
+from adk_graphs.source import Place
 
 
 class Fault(NamedTuple):
-    node: str
+    node: str  # empty if it is about the whole graph
     at: Place
     message: str  # what will happen
     fix: str
@@ -28,6 +28,14 @@ def rule(function: Rule) -> Rule:
 
 def letters(word: object) -> str:
     return "".join(filter(str.isalnum, str(word).casefold()))
+
+
+def is_slip(word: object, other: object) -> bool:
+    """So close that it is no name of its own. A different digit makes another name."""
+    one, two = letters(word), letters(other)
+    digits = [[c for c in text if c.isdigit()] for text in (one, two)]
+    allowed = int(max(len(one), len(two)) >= 5 and digits[0] == digits[1])
+    return bool(one) and DamerauLevenshtein.distance(one, two, score_cutoff=1) <= allowed
 
 
 def nearest(word: object, options: Iterable[Any]) -> list[Any]:

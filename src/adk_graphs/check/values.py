@@ -11,10 +11,9 @@ from typing import Annotated, Any, Literal, TypeGuard, Union, get_args, get_orig
 
 from pydantic import BaseModel
 
-from adk_graphs.check.source import Place
+from adk_graphs.source import Place
 
 MAX_POSSIBILITIES = 512
-MAX_SHAPES = 24  # of those, how many may be containers and the like, which are dear to follow
 
 
 class Special(Enum):
@@ -22,7 +21,9 @@ class Special(Enum):
     OPAQUE = auto()  # anything at all
     UNSET = auto()  # the route of a node that sets none
     CONTEXT = auto()
+    SESSION = auto()  # or anything else that leads to state, but is no Context
     STATE = auto()
+    RAW_STATE = auto()  # state as a plain dict
     ACTIONS = auto()
     ANSWERS = auto()  # ctx.resume_inputs
 
@@ -52,11 +53,10 @@ class Typed:
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """A dict, or an instance of `model`."""
+    """A dict."""
 
     fields: dict[Any, "Value"]
     open: bool = False  # it may have other keys
-    model: type | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,6 @@ class Items:
 
     items: tuple["Value", ...]
     exact: bool = True
-    filtered: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,14 +101,7 @@ class Method:
     name: str
 
 
-@dataclass(frozen=True)
-class Unimported:
-    """A name in a module that a function imports only when it runs."""
-
-    name: str
-
-
-Atom = Special | Const | Typed | Record | Items | Emit | Pause | Object | Method | Unimported
+Atom = Special | Const | Typed | Record | Items | Emit | Pause | Object | Method
 Value = tuple[Atom, ...]
 
 DATA: Value = (Special.DATA,)
@@ -120,14 +112,13 @@ BOOL: Value = (Const(True, origin="type"), Const(False, origin="type"))
 TEXT: Value = (Typed(str),)
 FREE_TEXT: Value = (Typed(str, free=True),)
 FREE_DATA: Value = (Typed(Any, free=True),)
+STATES = frozenset({Special.STATE, Special.RAW_STATE})
+HANDLES = STATES | {Special.CONTEXT, Special.SESSION, Special.ACTIONS}
 
 
 def union(values: Iterable[Value]) -> Value:
     atoms = tuple(dict.fromkeys(atom for value in values for atom in value))
-    if len(atoms) <= MAX_SHAPES:
-        return atoms
-    shapes = sum(not isinstance(atom, Const | Emit) for atom in atoms)
-    return atoms if len(atoms) <= MAX_POSSIBILITIES and shapes <= MAX_SHAPES else OPAQUE
+    return atoms if len(atoms) <= MAX_POSSIBILITIES else OPAQUE
 
 
 def is_model(hint: object) -> TypeGuard[type[BaseModel]]:
@@ -148,10 +139,14 @@ def constants(value: Value) -> list[Any] | None:
     return known if len(known) == len(value) else None
 
 
+def possibly(value: Value) -> Value:
+    """The same possibilities, with nothing to show that any one of them happens."""
+    return tuple(replace(a, maybe=True) if isinstance(a, Const | Emit) else a for a in value)
+
+
 def unlikely(value: Value) -> Value:
     """What is left of a value from a branch that seems never to be taken."""
-    marked = [replace(a, maybe=True) if isinstance(a, Const | Emit) else a for a in value]
-    return tuple(a for a in marked if not isinstance(a, Typed | Record))
+    return tuple(a for a in possibly(value) if not isinstance(a, Typed | Record))
 
 
 def alternatives(hint: Any) -> list[Any]:
@@ -171,7 +166,7 @@ def of_type(hint: Any, free: bool = False, dumped: bool = False) -> Value:
     if hint is bool:
         return BOOL
     if hint in (None, NoneType):
-        return (Const(None, origin="type"),)
+        return (Const(None, origin="type", maybe=not free),)
     if isinstance(hint, type) and issubclass(hint, Enum):
         return tuple(Const(member, origin="type") for member in hint)
     if hint in (Any, object) or not isinstance(origin or hint, type):
@@ -193,6 +188,7 @@ def field_of(atom: Typed, name: str) -> Value:
         return tuple(a for a in of_type(info.annotation, atom.free, atom.dumped) if not is_none(a))
     free = atom.free and not (patterned or has_validators(atom.hint))
     value = of_type(info.annotation, free, atom.dumped)
+    value = value if atom.free else possibly(value)  # code may use only some of a type's values
     if atom.hint.model_config.get("use_enum_values"):
         return tuple(
             replace(a, value=getattr(a.value, "value", a.value)) if isinstance(a, Const) else a
@@ -207,7 +203,7 @@ def kind_of(atom: Atom) -> type | None:
         case Const():
             return atom.kind
         case Record():
-            return atom.model or dict
+            return dict
         case Items():
             return list
         case Typed() if atom.hint is not Any:
@@ -230,13 +226,23 @@ def keys_of(atom: Atom) -> list[Any] | None:
     return None
 
 
+def can_equal(atom: Atom, constant: object) -> bool:
+    if isinstance(atom, Const):
+        return bool(atom.value == constant)
+    if isinstance(atom, Typed) and atom.hint is str:
+        return (
+            isinstance(constant, str) and getattr(str, atom.case or "__str__")(constant) == constant
+        )
+    return not (constant is None and (kind_of(atom) or isinstance(atom, Emit | Pause | Object)))
+
+
 def elements(value: Value) -> Value:
     """What a `for` loop over the value yields."""
 
     def of(atom: Atom) -> Value:
         if isinstance(atom, Items):
             return union(atom.items)
-        if isinstance(atom, Record) and not atom.open and not atom.model:
+        if isinstance(atom, Record) and not atom.open:
             return tuple(Const(key, origin="sample") for key in atom.fields)
         if isinstance(atom, Typed) and get_origin(atom.hint) in (list, set):
             return of_type(get_args(atom.hint)[0], atom.free, atom.dumped)
@@ -247,14 +253,7 @@ def elements(value: Value) -> Value:
 
 def dumped(atom: Atom) -> Atom:
     """As `model_dump` leaves it."""
-    if isinstance(atom, Typed) and is_model(atom.hint):
-        return replace(atom, dumped=True)
-    if isinstance(atom, Record) and is_model(atom.model):
-        keys = keys_of(Typed(atom.model))
-        if keys is None:
-            return Typed(dict)
-        return Record({key: tuple(map(dumped, atom.fields.get(key, DATA))) for key in keys})
-    return atom
+    return replace(atom, dumped=True) if isinstance(atom, Typed) and is_model(atom.hint) else atom
 
 
 def handed_on(value: Value, depth: int = 3) -> Value:
@@ -291,15 +290,3 @@ def of_object(it: object, depth: int = 0) -> Value:
         return (Record({key: of_object(item, depth + 1) for key, item in it.items()}),)
     ordered = sorted(it, key=repr) if isinstance(it, set | frozenset) else it
     return (Items(tuple(of_object(item, depth + 1) for item in ordered)),)
-
-
-def stays_as_it_is(model: type[BaseModel], name: str, value: Value) -> bool:
-    """Pydantic converts some arguments, and narrows others to the field's choices."""
-    info = model.model_fields.get(name)
-    if info is None:
-        return False
-    declared = of_type(info.annotation)
-    if (choices := constants(declared)) is not None:
-        known = constants(value)
-        return known is not None and {type(k) for k in known} <= set(map(type, choices))
-    return set(map(kind_of, value)) <= set(map(kind_of, declared)) - {None}

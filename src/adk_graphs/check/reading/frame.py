@@ -3,40 +3,19 @@
 import ast
 import builtins
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from types import FunctionType
-from typing import Any, Literal, NamedTuple
 
-from adk_graphs.check.source import Place, Sources
-from adk_graphs.check.values import DATA, NONE, UNSET, Atom, Const, Object, Value, of_object, union
+from adk_graphs.check import values as v
+from adk_graphs.check.facts import Fact
+from adk_graphs.check.values import DATA, NONE, UNSET, Atom, Const, Object, Pause, Value, union
+from adk_graphs.source import Place, Sources
 
 MAX_STEPS = 20_000
-
-Kind = Literal[
-    "writes",  # a state key, or None for one that is not known
-    "needs",  # a state key, read with no default
-    "consults",  # state, in a way that allows for a missing key
-    "counts",  # with a state key that is 0 until it is stored
-    "adds one",  # to something of this name, which may be a state key
-    "takes reply",  # through a parameter that is named after an agent's output_key
-    "calls",  # a library's function, on the event loop
-    "runs",  # a node, through ctx.run_node; None for one that is not known
-    "pauses",
-    "reads answers",
-    "after pause",
-    "second output",
-    "misreads",  # the input, as something that it is not
-    "changes",  # a container
-    "raises",
-]
-
-
-class Note(NamedTuple):
-    kind: Kind
-    subject: Any
-    at: Place
+MAX_PATHS = 8  # that are followed before they are merged
 
 
 class Certainty(IntEnum):
@@ -56,32 +35,34 @@ class Path:
     names: dict[str, Value]
     # By the code of an expression: its value after a test, and the names that it depends on.
     known: dict[str, tuple[Value, frozenset[str]]] = field(default_factory=dict)
-    tests: dict[str, ast.expr] = field(default_factory=dict)  # `ok = a in b`
     certainty: Certainty = Certainty.SURE
     route: Value = UNSET
     output: Value = NONE
     routed_at: Place | None = None
     output_at: Place | None = None
     said: frozenset[Place] = frozenset()
-    pause: Any = None
+    pause: Pause | None = None
     asked_at: int = 0  # the line that yielded the pause
 
     def fork(self, certainty: Certainty = Certainty.SURE) -> "Path":
-        return replace(
-            self,
-            names=dict(self.names),
-            known=dict(self.known),
-            tests=dict(self.tests),
-            certainty=min(certainty, self.certainty),
-        )
+        certainty = min(certainty, self.certainty)
+        return replace(self, names=dict(self.names), known=dict(self.known), certainty=certainty)
 
     def forget(self, name: str | None) -> None:
         self.known = {code: known for code, known in self.known.items() if name not in known[1]}
-        self.tests = {n: t for n, t in self.tests.items() if name != n and name not in names_in(t)}
+
+    def retests(self, question: str, subject: ast.expr) -> bool:
+        before = f"if {question}" in self.known
+        self.known[f"if {question}"] = (), names_in(subject)
+        return before
 
     def bind(self, name: str, value: Value) -> None:
         self.forget(name)
         self.names[name] = value
+
+    def hand_on(self, output: Value, at: Place) -> None:
+        if not all(map(v.is_none, output)):
+            self.output, self.output_at = output, at
 
     def swap(self, old: Atom, new: Atom) -> None:
         """An object has changed, under every name that it has."""
@@ -90,20 +71,29 @@ class Path:
                 self.names[name] = tuple(new if atom is old else atom for atom in value)
 
 
-def merged(paths: list[Path]) -> Path:
-    """One path that stands for all of these."""
+Sides = tuple[list[Path], list[Path]]
+
+
+def few(paths: list[Path]) -> list[Path]:
+    """Merge similar paths, so that a row of `if`s does not double their number each time."""
+    groups = defaultdict(list)
+    for path in paths:
+        groups[bool(path.certainty), path.pause, bool(path.said), path.route == UNSET].append(path)
+    return paths if len(paths) <= MAX_PATHS else list(map(_merged, groups.values()))
+
+
+def _merged(paths: list[Path]) -> Path:
     first = paths[0]
     names = dict.fromkeys(name for path in paths for name in path.names)
     values = {name: [path.names.get(name, ()) for path in paths] for name in names}
     return replace(
         first,
-        names={n: v[0] if all(one is v[0] for one in v) else union(v) for n, v in values.items()},
+        names={name: union(each) for name, each in values.items()},
         known={
             code: (union(path.known[code][0] for path in paths), known[1])
             for code, known in first.known.items()
             if all(code in path.known for path in paths)
         },
-        tests={n: t for n, t in first.tests.items() if all(p.tests.get(n) is t for p in paths)},
         certainty=min(Certainty.DOUBTFUL, max(path.certainty for path in paths)),
         route=union(path.route for path in paths),
         output=union(path.output for path in paths),
@@ -115,18 +105,22 @@ def names_in(part: ast.AST) -> frozenset[str]:
     return frozenset(p.id for p in ast.walk(part) if isinstance(p, ast.Name))
 
 
+# A helper's result, its facts, and the route and output that it sets on the context.
+Summary = tuple[Value, dict[Fact, None], Value, Value]
+
+
 @dataclass
 class Reading:
     """What the frames of one node share."""
 
     sources: Sources
     state: dict[str, Value]  # the keys that only an agent's output_key writes
-    results: dict[Any, Any]  # of helpers that have been read, with these arguments
+    result_of: Callable[[object], Value]  # a node that is run with ctx.run_node
+    results: dict[object, Summary] = field(default_factory=dict)  # by helper and arguments
     answer: Value = DATA
-    node_input: Value = ()
+    received: tuple[Value, ...] = ()  # from ADK: the node's input, and its children's results
     stack: list[ast.AST] = field(default_factory=list)
     steps: int = 0
-    max_paths: int = 0  # how many are followed before they are merged
 
 
 class Frame(ABC):
@@ -136,14 +130,14 @@ class Frame(ABC):
         self.function = function
         self.reading = reading
         self.file = reading.sources[function.__code__.co_filename]
-        self.notes: dict[Note, None] = {}
+        self.facts: dict[Fact, None] = {}
         self.guarded = 0  # how many `try` blocks enclose the code
 
     @abstractmethod
     def value(self, expression: ast.expr, path: Path) -> Value: ...
 
     @abstractmethod
-    def split(self, test: ast.expr, path: Path) -> tuple[list[Path], list[Path]]:
+    def split(self, test: ast.expr, path: Path) -> Sides:
         """The paths on which the test is true, and those on which it is false."""
 
     @abstractmethod
@@ -154,19 +148,15 @@ class Frame(ABC):
 
     @abstractmethod
     def follow(
-        self, function: Any, args: list[Value], keywords: dict[str, Value], path: Path
+        self, function: FunctionType, args: list[Value], keywords: dict[str, Value], path: Path
     ) -> Value:
         """Read a function of the user's, for its result and its effects."""
 
     def place(self, part: ast.expr | ast.stmt) -> Place:
         return Place(self.file.path, part.lineno)
 
-    def note(self, kind: Kind, subject: Any, part: ast.expr | ast.stmt) -> None:
-        self.notes[Note(kind, subject, self.place(part))] = None
-
-    def note_keys(self, kind: Kind, keys: Iterable[Atom], part: ast.expr | ast.stmt) -> None:
-        for key in keys:
-            self.note(kind, key.value if isinstance(key, Const) else None, part)
+    def note(self, *facts: Fact) -> None:
+        self.facts |= dict.fromkeys(facts)
 
     def is_sure(self, path: Path) -> bool:
         """An error here would happen, and nothing would catch it."""
@@ -194,7 +184,7 @@ class Frame(ABC):
                 it = vars(builtins)[name]
         except (KeyError, ValueError):
             return DATA
-        value = of_object(it)
+        value = v.of_object(it)
         if isinstance(value[0], Const):
             return DATA if name in self.file.computed else value
         return value if isinstance(value[0], Object) or name not in self.file.changed else DATA

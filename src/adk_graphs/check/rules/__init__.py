@@ -1,5 +1,5 @@
 """The rules, by kind. Importing a module registers its rules."""
 
-from adk_graphs.check.rules import data, joins, pauses, routes, shape
+from adk_graphs.check.rules import agents, code, data, joins, pauses, routes, shape, state
 
-__all__ = ["data", "joins", "pauses", "routes", "shape"]
+__all__ = ["agents", "code", "data", "joins", "pauses", "routes", "shape", "state"]

@@ -5,14 +5,14 @@ from typing import Any
 
 from google.adk.agents import LlmAgent
 from google.adk.workflow import DEFAULT_ROUTE
-from rapidfuzz.distance import DamerauLevenshtein
 
 from adk_graphs.check import values as v
 from adk_graphs.check.behaviour import Behaviour
-from adk_graphs.check.flow import Flow, emitted, reach
+from adk_graphs.check.facts import Pauses
+from adk_graphs.check.flow import Flow, emitted
+from adk_graphs.check.links import reach
 from adk_graphs.check.reading import Certainty, Outcome
-from adk_graphs.check.reading.conditions import can_equal
-from adk_graphs.check.rule import Fault, letters, nearest, rule
+from adk_graphs.check.rule import Fault, is_slip, letters, nearest, rule
 from adk_graphs.check.values import Const
 
 _ENDS = "the run ends there, with no error"
@@ -37,7 +37,7 @@ def never_routes(flow: Flow) -> Iterator[Fault]:
             fix = "Return Event(route=...): a plain value is only an output."
             if name in flow.nested or name in flow.joins or node.inner:
                 fix = _ADD_A_ROUTER
-            elif node.noted("pauses"):
+            elif node.noted(Pauses):
                 fix = "The answer to its pause is only an output. Route on it in the next node."
             yield Fault(name, node.at, f"It never sets a route, so {_untaken(edges)}.", fix)
 
@@ -52,7 +52,9 @@ def route_without_edge(flow: Flow) -> Iterator[Fault]:
         for outcome, route in _known_routes(node):
             if route.value in seen or _taken_earlier(flow, name, route):
                 continue
-            meant = nearest(route.value, dead) or [e for e in edges if _is_slip(route.value, e)]
+            meant = nearest(route.value, dead) or [
+                e for e in edges if e != DEFAULT_ROUTE and is_slip(route.value, e)
+            ]
             if meant or (ends and not _is_ending(flow, name, outcome)):
                 seen.add(route.value)
                 message = f"The route {route.value!r} has no edge, so {_ENDS if ends else result}."
@@ -83,11 +85,21 @@ def no_fallback(flow: Flow) -> Iterator[Fault]:
             continue
         posing = [route for route in edges if _poses_as_fallback(route)]
         fix = _NOT_A_FALLBACK.format(posing[0]) if posing else "Add a DEFAULT_ROUTE edge."
+        is_agent = isinstance(node.node, LlmAgent)
+        if (
+            is_agent
+            and node.outcomes[0].falls_off
+            and len(edges) > 1
+            and not flow.only_loops_back(name)
+        ):
+            yield Fault(
+                name, node.at, f"Only a tool sets its route. If the model calls none, {_ENDS}.", fix
+            )
         for outcome in (outcome for outcome in node.outcomes if outcome.certainty):
             routes = tuple(emitted(outcome))
             if v.is_free(routes):
                 message = f"Its route is free text. When that matches no edge, {_ENDS}."
-            elif not routes and _forgets_to_route(flow, name, outcome):
+            elif not routes and not is_agent and _forgets_to_route(flow, name, outcome):
                 message = f"It can finish without a route. Then {_ENDS}."
             elif posing and v.constants(routes) is None and _is_spelt_once(flow, posing[0]):
                 message = f"When its route matches no edge, {_ENDS}."
@@ -131,7 +143,7 @@ def _dead_edges(node: Behaviour, edges: dict[Any, list[str]]) -> list[Any]:
     atoms = {atom for outcome in node.outcomes for atom in emitted(outcome)}
     known = {DEFAULT_ROUTE, *(atom.value for atom in atoms if isinstance(atom, Const))}
     others = [atom for atom in atoms if not isinstance(atom, Const)]
-    dead = [r for r in edges if r not in known and not any(can_equal(a, r) for a in others)]
+    dead = [r for r in edges if r not in known and not any(v.can_equal(a, r) for a in others)]
     live = {target for route in edges.keys() - set(dead) for target in edges[route]}
     spare = known - edges.keys() - {DEFAULT_ROUTE}
     # A second label for a node that is reached anyway does no harm.
@@ -169,14 +181,6 @@ def _taken_earlier(flow: Flow, name: str, route: Const) -> bool:
     """The field can have this value, but an earlier router has dealt with it."""
     earlier = reach([name], flow.before, avoid=name) if route.origin == "type" else set()
     return isinstance(route.value, str) and any(route.value in flow.routed[n] for n in earlier)
-
-
-def _is_slip(route: object, edge: object) -> bool:
-    """So close that it is no name of its own, even though the edge is in use."""
-    one, other = letters(route), letters(edge)
-    long_enough = min(len(one), len(other)) >= 5 and (one + other).isalpha()
-    close = DamerauLevenshtein.distance(one, other) <= int(long_enough)
-    return bool(one) and close and edge != DEFAULT_ROUTE
 
 
 def _poses_as_fallback(route: object) -> bool:

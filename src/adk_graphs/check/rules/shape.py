@@ -1,54 +1,26 @@
 """Fan-outs and cycles."""
 
-import heapq
 from collections.abc import Iterator
 from functools import reduce
-from itertools import combinations
 from operator import and_, or_
 from typing import Any
 
 from google.adk.workflow import START
 
 from adk_graphs.check import values as v
-from adk_graphs.check.flow import Flow, reach
+from adk_graphs.check.facts import Changes, Raises, Reads
+from adk_graphs.check.flow import Flow
+from adk_graphs.check.links import reach
 from adk_graphs.check.rule import Fault, rule
-
-_OUTPUT = "<output>"  # stands for a node after all those that end the graph with an output
 
 
 @rule
 def missing_join(flow: Flow) -> Iterator[Fault]:
     """Parallel branches meet at an ordinary node, which runs once for each."""
-    for name, one, other in _meetings(flow):
-        if name == _OUTPUT or _only_shows_its_input(flow, name):
-            continue
-        node = flow.nodes[name]
-        # It may count its arrivals, and go on only after the last.
-        is_gate = node.node.wait_for_output and not hasattr(node.node, "mode")
-        if not (is_gate or (flow.routed[name] and frozenset() in flow.ahead[name])):
-            first, second = sorted(source.replace(START.name, "START") for source in (one, other))
-            message = f"It runs once after {first} and again after {second}."
-            yield Fault(name, node.at, message, "Put a JoinNode before it.")
-
-
-@rule
-def two_last_outputs(flow: Flow) -> Iterator[Fault]:
-    """Two parallel branches each end with an output."""
-    for name, one, other in _meetings(flow):
-        if name == _OUTPUT:
-            message = f"It and {one} both end the graph with an output, so the run raises"
-            fix = "Lead them to a JoinNode, or let only one have an output."
-            yield Fault(other, flow.nodes[other].at, f"{message} after both have acted.", fix)
-
-
-@rule
-def chat_agent_with_successor(flow: Flow) -> Iterator[Fault]:
-    """An agent with `mode="chat"` has a next node."""
-    for name, node in flow.nodes.items():
-        routes = any(outcome.route is not v.Special.UNSET for outcome in node.outcomes)
-        if getattr(node.node, "mode", None) == "chat" and flow.after[name] and not routes:
-            message = f"A chat agent never hands on, so {flow.after[name][0]} never runs."
-            yield Fault(name, node.at, message, 'Use mode="task", which ends when its job is done.')
+    for name, fork in _meetings(flow).items():
+        if not (_is_gate(flow, name) or _only_shows_its_input(flow, name)):
+            message = f"Several of the branches after {fork} reach it, so it runs once for each."
+            yield Fault(name, flow.nodes[name].at, message, "Put a JoinNode before it.")
 
 
 @rule
@@ -58,7 +30,9 @@ def endless_cycle(flow: Flow) -> Iterator[Fault]:
         name
         for name, node in flow.nodes.items()
         # A cycle that waits for a person is a conversation, and a router may leave by raising.
-        if flow.choices[name] and not (node.waits or (node.noted("raises") and flow.routed[name]))
+        if flow.choices[name]
+        and not (node.pauses or getattr(node.node, "mode", None) == "chat")
+        and not (node.noted(Raises) and flow.routed[name])
     }
     due = list(stuck)
     while due:
@@ -74,80 +48,55 @@ def endless_cycle(flow: Flow) -> Iterator[Fault]:
             yield Fault(name, flow.nodes[name].at, message, "Count the rounds, and route out.")
 
 
-@rule
-def unsaved_count(flow: Flow) -> Iterator[Fault]:
-    """A cycle's router reads a count from state, and nothing in the cycle stores it."""
-    for name, node, _ in flow.routers():
-        if name not in flow.cycles or flow.may_have(None):
-            continue
-        stuck = {key: at for _, key, at in node.noted("counts") if not flow.may_have(key)}
-        # A count that is set before the cycle is stuck too, if nothing that is read ever changes.
-        read = {note.subject for note in node.noted("needs") + node.noted("consults")}
-        read |= node.parameters.keys() | node.defaulted
-        if None not in read and not any(
-            flow.cycles[name].intersection(flow.writers.get(key, ())) for key in read
-        ):
-            stuck = {key: at for _, key, at in node.noted("adds one") if key in read} | stuck
-        for key, at in stuck.items():
-            message = f"Nothing in the cycle stores {key!r}, so it is the same in every round."
-            yield Fault(name, at, message, f"Store the count in ctx.state[{key!r}].")
-
-
-def _ends_with_output(flow: Flow, name: str) -> bool:
-    outputs = [atom for choice in flow.likely(name) for atom in choice.outcome.output]
-    known = [atom for atom in outputs if atom is not v.Special.OPAQUE and not v.is_none(atom)]
-    is_chat = getattr(flow.nodes[name].node, "mode", None) == "chat"
-    return not flow.after[name] and bool(known) and not is_chat
+def _is_gate(flow: Flow, name: str) -> bool:
+    """It may stop, and looks at something that each arrival changes, to go on after the last."""
+    node = flow.nodes[name]
+    if node.node.wait_for_output and not hasattr(node.node, "mode"):
+        return True
+    keys = {read.key for read in node.noted(Reads)}
+    writers = [w for key in [*keys, None] for w in flow.writers.get(key, []) if keys]
+    late = any(not all(flow.leads_to(writer, s) for s in flow.before[name]) for writer in writers)
+    may_stop = flow.routed[name] and frozenset() in flow.ahead[name]
+    return bool(may_stop and (late or None in keys or node.noted(Changes)))
 
 
 def _only_shows_its_input(flow: Flow, name: str) -> bool:
     """A last node that takes `Any` and only sends a message is there to show each arrival."""
     node = flow.nodes[name]
     speaks = all(outcome.said and outcome.output == v.NONE for outcome in node.outcomes)
-    return node.takes is Any and speaks and not (node.notes or flow.after[name])
+    return (
+        node.takes is Any
+        and speaks
+        and not (node.writes or node.noted(Changes) or flow.after[name])
+    )
 
 
-def _meetings(flow: Flow) -> list[tuple[str, str, str]]:
-    """Each node, other than a join, where two parallel branches meet, and where they come from."""
-    rank = flow.rank | {_OUTPUT: len(flow.rank)}
-    onward: dict[str, list[frozenset[str]]] = flow.ahead | {_OUTPUT: []}
-    onward |= {name: [frozenset([_OUTPUT])] for name in flow.nodes if _ends_with_output(flow, name)}
-    certain: dict[str, int] = {}  # as bits: what follows a node whichever edges are taken
-    for name in reversed(rank):
-        each = [reduce(or_, (certain[t] for t in targets)) for targets in onward[name] if targets]
-        certain[name] = 1 << rank[name] | (reduce(and_, each) if each else 0)
-    always = certain[START.name]
-    found: dict[str, tuple[str, str]] = {}
+def _meetings(flow: Flow) -> dict[str, str]:
+    """Each node where two parallel branches first meet with no join, and where they began."""
+    certain: dict[str, int] = {}  # as bits: what follows a node before a join, by any route
+    for name in reversed(flow.rank):
+        onward = [
+            [certain[t] for t in targets if t not in flow.joins]
+            for targets in flow.ahead[name]
+            if targets
+        ]
+        each = [reduce(or_, bits, 0) for bits in onward]
+        certain[name] = flow.bit(name) | (reduce(and_, each) if each else 0)
+    # For each join that no route leads to, the nodes that it waits for.
+    inputs = {
+        join: sum(map(flow.bit, flow.before[join]))
+        for join in sorted(flow.joins, key=flow.rank.__getitem__)
+        if all(join in flow.always[source] for source in flow.before[join])
+    }
+    found, names = {}, list(flow.rank)
     for fork, starts in flow.forks:
-        sure = reduce(or_, (certain[start] for start in starts), flow.bit(fork))
-        # For each node that is due: the branches, as bits, that come by each of its edges.
-        arrivals = {start: {fork: 1 << n} for n, start in enumerate(starts)}
-        due = sorted((rank[start], start) for start in starts)
-        while len(due) > 1 or (due and len(arrivals[due[0][1]]) > 1):
-            name = heapq.heappop(due)[1]
-            branches = arrivals.pop(name)
-            if name in flow.joins:
-                sources = flow.before[name]
-                inside = [s for s in sources if s in branches and sure & flow.bit(s)]
-                outside = [
-                    s for s in sources if not flow.leads_to(fork, s) and always & flow.bit(s)
-                ]
-                chosen = any(
-                    name not in targets for s in sources if s != fork for targets in onward[s]
-                )
-                if chosen or len(inside + outside) < len(sources):
-                    continue  # it may never fire
-            elif sure >> rank[name] & 1 and (pair := _apart(branches)):
-                found.setdefault(name, pair)
-            together = reduce(or_, branches.values())
-            for target in set[str]().union(*onward[name]):
-                if target not in arrivals:
-                    heapq.heappush(due, (rank[target], target))
-                arrivals.setdefault(target, {})[name] = together
-    return [(name, *pair) for name, pair in found.items()]
-
-
-def _apart(branches: dict[str, int]) -> tuple[str, str] | None:
-    """Two edges that have no branch in common, and so are not alternatives."""
-    sources = {bits: source for source, bits in branches.items()}
-    return next(((sources[a], sources[b]) for a, b in combinations(sources, 2) if not a & b), None)
+        reached = [certain[start] for start in starts if start not in flow.joins]
+        once = reduce(or_, reached, flow.bit(fork))
+        reached += [certain[join] for join, bits in inputs.items() if once & bits == bits]
+        once = twice = 0
+        for bits in reached:
+            once, twice = once | bits, twice | once & bits
+        while twice:
+            first = names[(twice & -twice).bit_length() - 1]
+            found[first], twice = fork.replace(START.name, "START"), twice & ~certain[first]
+    return found

@@ -1,11 +1,10 @@
 """Source files: their syntax trees, and the lines where things are."""
 
 import ast
-import re
-from bisect import bisect_left
+import sys
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from functools import cached_property, reduce
 from pathlib import Path
 from types import CodeType
 from typing import NamedTuple
@@ -31,14 +30,46 @@ def root_name(expression: ast.expr) -> str | None:
     return expression.id if isinstance(expression, ast.Name) else None
 
 
+def changed_in(code: ast.AST) -> Iterator[str | None]:
+    """The names whose contents the code changes."""
+    for part in ast.walk(code):
+        if isinstance(part, ast.Attribute | ast.Subscript) and (
+            not isinstance(part.ctx, ast.Load) or getattr(part, "attr", "") in MUTATORS
+        ):
+            yield root_name(part)
+
+
+def own_parts(code: ast.AST) -> Iterator[ast.AST]:
+    """Everything in a module or a function, but not in the functions that it defines."""
+    parts = list(ast.iter_child_nodes(code))
+    while parts:
+        yield (part := parts.pop())
+        is_definition = isinstance(part, Definition)
+        parts += (
+            getattr(part, "decorator_list", []) if is_definition else ast.iter_child_nodes(part)
+        )
+
+
+def already_imported(name: str) -> object:
+    """What a full name stands for, or None if its package has yet to be imported."""
+    package, *attributes = name.split(".")
+    return reduce(
+        lambda it, attribute: getattr(it, attribute, None), attributes, sys.modules.get(package)
+    )
+
+
+def is_generator(definition: Definition) -> bool:
+    return any(isinstance(part, ast.Yield | ast.YieldFrom) for part in own_parts(definition))
+
+
 class File:
     def __init__(self, path: str) -> None:
-        self.path = path
+        self.path, self.data, self.is_broken = path, b"", False
         try:
             self.data = Path(path).read_bytes()
             self.tree = ast.parse(self.data if path.endswith(".py") else "")
-        except (OSError, SyntaxError):  # code that was typed at a prompt, or has changed since
-            self.data, self.tree = b"", ast.parse("")
+        except (OSError, SyntaxError, ValueError, RecursionError):  # importing it says why
+            self.is_broken, self.tree = True, ast.parse("")
         self.parts = list(ast.walk(self.tree))
 
     @cached_property
@@ -52,22 +83,63 @@ class File:
     def definition(self, code: CodeType) -> Definition | None:
         found = self._definitions.get(code.co_firstlineno, [])
         found = [d for d in found if getattr(d, "name", "<lambda>") == code.co_name]
-        if len(found) > 1:  # lambdas that share a line
-            ends = {(line, column) for _, line, _, column in code.co_positions()}
-            found = [d for d in found if (d.end_lineno, d.end_col_offset) in ends]
         return found[0] if len(found) == 1 else None
 
-    def parameter(self, name: str, definition: Place) -> Place:
-        """Where the function at this place has this parameter."""
-        lines = self._parameters[name]
-        index = bisect_left(lines, definition.line)
-        return Place(self.path, lines[index]) if index < len(lines) else definition
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        return {child: part for part in self.parts for child in ast.iter_child_nodes(part)}
 
     @cached_property
-    def _parameters(self) -> dict[str, list[int]]:
-        found = defaultdict(list)
-        for line, name in sorted((p.lineno, p.arg) for p in self.parts if isinstance(p, ast.arg)):
-            found[name].append(line)
+    def imports(self) -> dict[str, str]:
+        """What each imported name stands for, such as "google.adk.Event" or ".steps.pay"."""
+        found: dict[str, str] = {}
+        for part in self.parts:
+            if isinstance(part, ast.Import):
+                found |= {alias.asname or alias.name: alias.name for alias in part.names}
+            elif isinstance(part, ast.ImportFrom):
+                home = "." * part.level + (f"{part.module}." if part.module else "")
+                found |= {alias.asname or alias.name: home + alias.name for alias in part.names}
+        return found
+
+    def full_name(self, expression: ast.expr) -> str:
+        if isinstance(expression, ast.Attribute):
+            return f"{self.full_name(expression.value)}.{expression.attr}"
+        return (
+            self.imports.get(expression.id, expression.id)
+            if isinstance(expression, ast.Name)
+            else ""
+        )
+
+    def makes_graph(self, part: ast.AST | None) -> bool:
+        name = self.full_name(part.func) if isinstance(part, ast.Call) else ""
+        starred = name == "Workflow" and "*" in self.imports
+        return starred or (name.startswith("google.adk.") and name.endswith(".Workflow"))
+
+    @cached_property
+    def builders(self) -> dict[str, bool]:
+        """The functions that return a graph, and whether each needs arguments."""
+        found = {}
+        for function in self.tree.body:
+            if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
+                parts, spec = list(own_parts(function)), function.args
+                named = {
+                    root_name(p.targets[0]): p.value for p in parts if isinstance(p, ast.Assign)
+                }
+                results = [p.value for p in parts if isinstance(p, ast.Return) and p.value]
+                results += [
+                    k.value
+                    for r in results
+                    for k in getattr(r, "keywords", [])
+                    if k.arg == "root_agent"
+                ]
+                if any(self.makes_graph(named.get(getattr(r, "id", ""), r)) for r in results):
+                    required = (
+                        len(spec.posonlyargs + spec.args) > len(spec.defaults)
+                        or None in spec.kw_defaults
+                    )
+                    found[function.name] = required or any(
+                        "fixture" in ast.unparse(d) for d in function.decorator_list
+                    )
         return found
 
     @cached_property
@@ -78,14 +150,7 @@ class File:
     @cached_property
     def changed(self) -> set[str | None]:
         """The names whose contents some function changes, so that today's are no guide."""
-        names = set()
-        for definitions in self._definitions.values():
-            for part in (p for definition in definitions for p in ast.walk(definition)):
-                if isinstance(part, ast.Attribute | ast.Subscript) and (
-                    not isinstance(part.ctx, ast.Load) or getattr(part, "attr", "") in MUTATORS
-                ):
-                    names.add(root_name(part))
-        return names
+        return {name for each in self._definitions.values() for d in each for name in changed_in(d)}
 
     @cached_property
     def computed(self) -> set[str | None]:
@@ -119,22 +184,6 @@ class File:
                     found[keyword.value.value].append(call)
         return dict(found)
 
-    @cached_property
-    def edge_keys(self) -> dict[object, list[tuple[int, str]]]:
-        """Each constant that may label an edge, with its line and the code of its target."""
-        pairs: list[tuple[ast.expr | None, ast.expr]] = []
-        for part in self.parts:
-            if isinstance(part, ast.Dict):
-                pairs += zip(part.keys, part.values, strict=True)
-            elif isinstance(part, ast.Call) and ast.unparse(part.func).endswith("Edge"):
-                pairs += [(k.value, part) for k in part.keywords if k.arg == "route"]
-        found: dict[object, list[tuple[int, str]]] = defaultdict(list)
-        for key, target in pairs:
-            for label in key.elts if isinstance(key, ast.List) else [key]:
-                if isinstance(label, ast.Constant) and not isinstance(target, ast.Constant):
-                    found[label.value].append((label.lineno, ast.unparse(target)))
-        return dict(found)
-
 
 class Sources:
     """The files of one target. The first is the one that was asked for."""
@@ -158,16 +207,4 @@ class Sources:
                 call = min(calls, key=lambda c: (c.lineno > near.line, abs(c.lineno - near.line)))
                 given = [k.lineno for k in call.keywords if k.arg == keyword]
                 return Place(file.path, [*given, call.lineno][0])
-        for file in self._nearest_first(near):
-            if lines := file.strings.get(name):
-                return Place(file.path, min(lines))
         return near
-
-    def edge(self, route: object, target: str, workflow: Place) -> Place | None:
-        """Where this route labels an edge."""
-        keys = self[workflow.file].edge_keys.get(route, [])
-        ranked = [
-            (not re.search(rf"\b{target}\b", code), line < workflow.line, abs(line - workflow.line))
-            for line, code in keys
-        ]
-        return Place(workflow.file, keys[ranked.index(min(ranked))][0]) if keys else None
