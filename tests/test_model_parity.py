@@ -93,7 +93,8 @@ REFUSED = [
 async def test_a_refused_schema_is_refused_in_the_same_words_every_way(way, kind, field, cure):
     with pytest.raises(Refused) as caught:
         await Chat(graph(output_schema=ticket(kind))).say("Hello")
-    first, fault = explain(caught.value)
+    first, fault, *server = explain(caught.value)
+    assert len(server) == (way == "live" and kind is Strict)
     assert first == "Gemini would refuse the output_schema of clerk."
     assert (field in fault, cure in fault) == (True, True)
 

@@ -11,7 +11,7 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from pydantic import Field
 
-from ..errors import http_status, is_passing
+from ..errors import http_status, is_passing, server_said
 from ..settings import OFFLINE, load_env, model_name
 from ..text import UserError
 from .adapters import connect
@@ -133,8 +133,11 @@ class ChosenModel(BaseLlm):
 
 def _blame_the_schema(adapter: BaseLlm, request: LlmRequest, error: Exception) -> None:
     """Neither Gemini's client nor its server says which field it refuses, or what to write."""
-    refused = http_status(error) == 400 or isinstance(error, TypeError | ValueError)
-    if refused and isinstance(adapter, Gemini):
+    if not isinstance(adapter, Gemini):
+        return
+    if http_status(error) == 400:
+        refuse_schema(request, f"The server said: {server_said(error)}")
+    elif isinstance(error, TypeError | ValueError):
         refuse_schema(request)
 
 

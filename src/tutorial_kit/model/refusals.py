@@ -102,10 +102,11 @@ async def rehearse(request: LlmRequest) -> None:
         raise Refused(f"Gemini's client refuses this request: {_said(error)}") from error
 
 
-def refuse_schema(request: LlmRequest) -> None:
+def refuse_schema(request: LlmRequest, *more_lines: str) -> None:
     if faults := schema_faults(request.config.response_schema):
         agent = (request.config.labels or {}).get("adk_agent_name", "an agent")
-        raise Refused("\n".join([f"Gemini would refuse the output_schema of {agent}.", *faults]))
+        first_line = f"Gemini would refuse the output_schema of {agent}."
+        raise Refused("\n".join([first_line, *faults, *more_lines]))
 
 
 def schema_faults(output_schema: Any) -> list[str]:
