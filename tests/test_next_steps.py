@@ -227,11 +227,11 @@ def test_a_tool_from_a_real_mcp_server(extras):
 
 
 def wish(*matches, action="buy", name=None):
-    return {"action": action, "matches": list(matches), "name": name}
+    return {"action": action, "matches": list(matches), "customer_name": name}
 
 
 def test_an_agent_is_sent_what_was_said_and_the_message_once():
-    wishes = [wish("red kettle", "blue kettle"), wish(action="talk"), wish("Red Kettle")]
+    wishes = [wish("red kettle", "blue kettle"), wish(action="talk"), wish("red kettle", "red kettle")]
     with ScriptedModel(replies={"wish_reader": wishes, "shop_guide": ["Red is."]}) as model:
         turns = "A kettle", "Which is cheaper?", "That one", "yes"
         said = converse(script("conversation").app, *turns).said
@@ -265,11 +265,11 @@ def test_the_offline_model_follows_a_chat(turns, last):
     assert converse(script("conversation").app, *turns).said[-1] == last
 
 
-@pytest.mark.parametrize("matches", [[], ["gold kettle"]])
-def test_a_product_that_is_missing_or_invented_is_asked_for(matches):
-    with ScriptedModel(replies={"wish_reader": [wish(*matches)]}):
+def test_a_missing_product_is_asked_for_and_an_invented_name_is_not_kept():
+    with ScriptedModel(replies={"wish_reader": [wish(name="red kettle: $30")]}):
         chat = converse(script("conversation").app, "One, please")
     assert (chat.said[0].count("$"), chat.waiting) == (4, [])
+    assert not any(event.actions.state_delta for event in chat.events)
 
 
 def test_a_question_during_the_pause_is_answered_and_orders_nothing(model):

@@ -26,7 +26,9 @@ from tutorial_kit.events import text_in
 
 MAX_TURNS = 6  # earlier turns that an agent is sent
 EVENTS_PER_TURN = 10  # more than a run of this graph stores
+MAX_NAME = 80  # characters
 
+Product = Literal["red kettle", "blue kettle", "red toaster", "steel toaster"]
 PRICES = {"red kettle": 30, "blue kettle": 35, "red toaster": 40, "steel toaster": 55}
 PRICE_LIST = "\n".join(f"- {name}: ${dollars}" for name, dollars in PRICES.items())
 
@@ -44,8 +46,8 @@ class Chat(BaseModel):
 
 class Wish(BaseModel):
     action: Literal["buy", "talk"]
-    matches: list[str] = Field(description="Each product that the customer may mean, by its name.")
-    name: str | None = Field(description="The customer's own name, if this message gives it.")
+    matches: list[Product] = Field(description="Each product that the customer may mean.")
+    customer_name: str | None = Field(description="Null, unless they introduce themselves.")
 
 
 class Confirmation(BaseModel):
@@ -78,6 +80,7 @@ wish_reader = Agent(
         "out what words such as 'the red one' refer to. The action is 'buy' if they want to buy "
         "something or are choosing what to buy, and 'talk' for anything else, questions included. "
         "If several products fit their words, list them all. Never choose for them. "
+        "Give the customer's name only if the latest message says what they are called. "
         f"The shop sells these products:\n{PRICE_LIST}"
     ),
     output_schema=Wish,
@@ -95,13 +98,13 @@ shop_guide = Agent(
 
 
 def route_wish(ctx: Context, node_input: Wish) -> Event:
-    if node_input.name:
-        # A key that starts with "user:" is shared by all the sessions of this user.
-        ctx.state["user:name"] = node_input.name[:80]
+    name = node_input.customer_name
+    # What is stored lasts, so keep a name only if the customer really wrote it.
+    if name and len(name) <= MAX_NAME and name.lower() in recall(ctx).message.lower():
+        ctx.state["user:name"] = name  # "user:" shares it with all of this user's sessions
     if node_input.action == "talk":
         return Event(route="talk")
-    named = [name.lower() for name in node_input.matches]
-    matches = [name for name in PRICES if name in named]  # a model may invent a product
+    matches = [product for product in PRICES if product in node_input.matches]
     if len(matches) == 1:
         return Event(route="chosen", output=matches[0], message=f"You chose the {matches[0]}.")
     return Event(route="unclear", output=matches or list(PRICES))

@@ -47,7 +47,7 @@ def _read_wish(sent: Sent) -> dict[str, Any]:
     buys = wants and not declines and not re.match(_QUESTION, message)
     named = re.search(_NAME, message)
     name = named and (named[1] or named[2])
-    return {"action": "buy" if buys else "talk", "matches": matches, "name": name}
+    return {"action": "buy" if buys else "talk", "matches": matches, "customer_name": name}
 
 
 def _guide(sent: Sent) -> str:
