@@ -69,27 +69,27 @@ def test_topics(text, topic):
 
 
 @pytest.mark.parametrize(
-    ("amount", "change", "other", "words", "doubt"),
+    ("amount", "change", "other", "urgent", "doubt"),
     [
-        ("100.00", {}, "declined", "defective", None),
-        ("5", {"status": " Delivered"}, "closed", "", None),
-        ("100.01", {}, None, "", "over the $100.00 limit"),
-        ("5", {}, None, "URGENTLY needed", "high risk"),
-        ("5", {"status": "returned"}, None, "", "not known to be paid"),
-        ("5", {"status": "pending payment"}, None, "", "not known to be paid"),
-        ("5", {"status": "not delivered"}, None, "", "not known to be paid"),
-        ("5", {"refunded": "0.01"}, None, "", "already has a refund"),
-        ("5", {}, "waiting", "", "is waiting"),
-        ("5", {}, "rejected", "", "was rejected"),
+        ("100.00", {}, "declined", False, None),
+        ("5", {"status": " Delivered"}, "closed", False, None),
+        ("100.01", {}, None, False, "over the $100.00 limit"),
+        ("5", {}, None, True, "high risk"),
+        ("5", {"status": "returned"}, None, False, "not known to be paid"),
+        ("5", {"status": "pending payment"}, None, False, "not known to be paid"),
+        ("5", {"status": "not delivered"}, None, False, "not known to be paid"),
+        ("5", {"refunded": "0.01"}, None, False, "already has a refund"),
+        ("5", {}, "waiting", False, "is waiting"),
+        ("5", {}, "rejected", False, "was rejected"),
     ],
 )
-def test_the_policy(amount, change, other, words, doubt):
+def test_the_policy(amount, change, other, urgent, doubt):
     order = Order(**{"id": "1", "item": "Lamp", "total": 900, "status": "shipped"} | change)
     others = [Request(key="k", order_id="1", amount=1, status=other)] if other else []
-    found = policy.assess(Decimal(amount), order, others, words)
+    found = policy.assess(Decimal(amount), order, others, urgent=urgent)
     assert found.payable
     assert [doubt in text for text in found.doubts] == ([True] if doubt else [])
-    assert not policy.assess(order.left + Decimal("0.01"), order, others, words).payable
+    assert not policy.assess(order.left + Decimal("0.01"), order, others, urgent=urgent).payable
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,10 @@ def reading(order=None, amount=None, wants_all=False):
         (["Refund order #8117."], "Order 8117", ALICE, "8117"),
         (["注文8117の返金"], "8117", ALICE, "8117"),
         (["My docks are bent"], "8117", ALICE, "8117"),
-        (["The dock (8117) is bent, and 8492 is late"], "8117", ALICE, "8117"),
+        (["8117 is bent, so refund $9. Also 8492 is late."], "8117", ALICE, "8117"),
+        (["8117 is bent, so refund $9. Also 8492 is late."], "8492", ALICE, None),
+        (["The dock is bent, so refund $9. Also 8492 is late."], "8492", ALICE, None),
+        (["8117 is bent and 8492 is late. Refund $9."], "8117", ALICE, None),
         (["Order 8492", "No, I meant the dock"], "8117", ALICE, "8117"),
         (["Order 8117", "$20"], "8117", ALICE, "8117"),
         (["Order 8492", "No, I meant 8117"], "8492", ALICE, None),

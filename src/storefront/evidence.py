@@ -52,12 +52,13 @@ def order_given(claim: Claim, messages: list[str], orders: list[Order]) -> Order
     if len(chosen) != 1:
         return None
     for message in reversed(messages):  # a later message may correct an earlier one
-        if named := orders_named(message, orders):
-            return chosen[0] if chosen[0] in named else None
-        if _names_another_order(message, claim, orders):
+        named = orders_named(message, orders)
+        if not named and _names_another_order(message, claim, orders):
             return None
-        if described := _orders_described(message, orders):
-            return chosen[0] if chosen[0] in described else None
+        if meant := named or _orders_described(message, orders):
+            if beside := _orders_beside_a_sum(message, orders):
+                meant = [order for order in meant if order in beside]
+            return chosen[0] if meant == chosen else None
     return chosen[0] if len(orders) == 1 else None
 
 
@@ -138,6 +139,12 @@ def _orders_described(message: str, orders: list[Order]) -> list[Order]:
     counts = Counter(word for order in orders for word in _words(order.item))
     telling = {word for word in _words(message) if counts[word] == 1}
     return [order for order in orders if _words(order.item) & telling]
+
+
+def _orders_beside_a_sum(message: str, orders: list[Order]) -> list[Order]:
+    """A ticket may speak of several orders. The sum goes with those in its own sentence."""
+    text = " ".join(filter(sums_in, re.split(r"(?<=[.!?]) ", _plain(message))))
+    return orders_named(text, orders) or _orders_described(text, orders)
 
 
 def _words(text: str) -> set[str]:

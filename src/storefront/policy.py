@@ -1,6 +1,5 @@
 """The refund policy: what can be paid at all, and what needs a manager."""
 
-import re
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import NamedTuple
@@ -20,11 +19,8 @@ class Assessment(NamedTuple):
     doubts: list[str]  # why a manager must decide. With none, the customer's own yes is enough
 
 
-def assess(
-    amount: Decimal, order: Order, others: Iterable[Request], words: str = "", urgent: bool = False
-) -> Assessment:
+def assess(amount: Decimal, order: Order, others: Iterable[Request], *, urgent: bool) -> Assessment:
     """`others` are the order's other requests. Pressure to hurry can only add a doubt."""
-    urgent = urgent or bool(re.search(r"\burgent", words, re.IGNORECASE))
     risky = amount > HIGH_RISK_AMOUNT or urgent
     statuses = {request.status for request in others}
     doubts = {
