@@ -8,7 +8,9 @@ from collections.abc import AsyncGenerator
 
 from dotenv import find_dotenv, load_dotenv  # google-adk installs this
 from google.adk import Agent, Runner, Workflow
-from google.adk.models import BaseLlm, LlmRequest, LlmResponse
+from google.adk.models import BaseLlm
+from google.adk.models.llm_request import LlmRequest
+from google.adk.models.llm_response import LlmResponse
 from google.adk.sessions import InMemorySessionService
 from google.adk.workflow import START
 from google.genai import types

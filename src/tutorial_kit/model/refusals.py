@@ -198,7 +198,8 @@ def _fields(root: Schema, name: str) -> Iterator[tuple[str, Schema]]:
         for field, inner in schema.get("properties", {}).items():
             yield from walk(inner, f"{where}.{field}")
         shared = unseen.pop(schema.get("$ref", "").rpartition("/")[2], None)
-        for inner in shared, schema.get("items"), *schema.get("anyOf", schema.get("any_of", [])):
+        choices = schema.get("anyOf") or schema.get("any_of") or []
+        for inner in shared, schema.get("items"), *choices:
             yield from walk(inner, where)
 
     return walk(root, name)
