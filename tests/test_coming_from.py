@@ -11,17 +11,20 @@ from langgraph.errors import GraphRecursionError, InvalidUpdateError
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 
+from adk_graphs import loading
+from adk_graphs.check import findings
 from harness import ROOT, Chat
-from traps import ask, rules
+from traps import ask
 from tutorial_kit import ScriptedModel
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated in favor of Workflow")
+FOLDER = ROOT / "docs" / "coming_from"
 THREAD = {"configurable": {"thread_id": "1"}}
 LINK = "See https://example.com"
 
 
 def load(name):
-    return runpy.run_path(str(ROOT / "docs" / "coming_from" / f"{name}.py"))
+    return runpy.run_path(str(FOLDER / f"{name}.py"))
 
 
 @pytest.mark.parametrize("side", ["before", "after"])
@@ -66,7 +69,8 @@ async def test_a_loop(model, side, polite):
 
 @pytest.mark.parametrize("name", ["from_sequential", "from_parallel", "from_loop"])
 def test_the_checker_passes_each_graph(name):
-    assert not rules(load(name)["after"]().edges)
+    with loading.load(FOLDER / f"{name}.py", "after") as loaded:
+        assert findings(loaded) == []
 
 
 def test_a_workflow_drops_agent_callbacks():

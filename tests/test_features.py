@@ -16,7 +16,7 @@ from google.genai import types
 from pydantic import ValidationError
 
 from exercises import edited
-from harness import ROOT, Chat
+from harness import ROOT, Chat, find
 from playback import screen
 from traps import ask, billing, graph, pay
 from traps import run as run_edges
@@ -55,6 +55,16 @@ def test_the_table_names_all_of_the_graph_api():
     api |= {*workflow.RetryConfig.model_fields, *inspect.signature(workflow.node).parameters}
     api |= set(inspect.signature(Context.run_node).parameters)
     assert api - named - {"self", "node_like"} == set()
+
+
+def test_a_script_that_the_table_points_to_uses_what_the_row_names():
+    missing = []
+    for api, link in re.findall(r"^\|.*\|(.*)\| \[(\d\d|\w+\.py)\]", PAGE.read_text("utf-8"), re.M):
+        script = ROOT / "src" / "adk_graphs" / link if link == "draw.py" else find(link)
+        source = script.read_text("utf-8")
+        words = re.findall(r"\w+", " ".join(re.findall(r"`(.*?)`", api)))
+        missing += [(link, word) for word in words if word not in source]
+    assert missing == []
 
 
 def test_the_page_names_all_that_an_agent_an_app_and_a_run_can_be_given():
