@@ -3,6 +3,8 @@
 [Coming from older ADK](coming-from.md) shows the old code beside the new.
 """
 
+from pathlib import Path
+
 import pytest
 from google.adk import Agent, Context, Event, Workflow
 from google.adk.agents import SequentialAgent
@@ -10,6 +12,8 @@ from google.adk.tools import AgentTool, exit_loop
 from google.adk.workflow import START
 from pydantic import ValidationError
 
+from adk_graphs.check import findings
+from adk_graphs.loading import Loaded
 from harness import Chat
 from traps import Order, echo, general, graph, pay, rules, run
 from tutorial_kit import MODEL, ScriptedModel
@@ -23,8 +27,10 @@ async def test_renamed_sequential_agent(model):
     steps = [Agent(name="write", model=MODEL), Agent(name="polish", model=MODEL)]
 
     # The trap
-    assert (await Chat(Workflow(name="w", sub_agents=steps)).say("go")).events == []
-    assert "bad-argument" in rules([(START, *steps)])  # found in this file, whatever the graph
+    renamed = Workflow(name="renamed", sub_agents=steps)
+    assert (await Chat(renamed).say("go")).events == []
+    found = findings(Loaded([renamed], [Path(__file__)]))
+    assert "bad-argument" in {finding.rule for finding in found}
 
     # The cure
     assert (await run([(START, *steps)])).nodes == ["write", "polish"]
@@ -46,7 +52,7 @@ async def test_old_agent_as_a_node(model):
     old = SequentialAgent(name="steps", sub_agents=[Agent(name="write", model=MODEL)])
     assert (await run([(START, pay, old, shout)])).output == "None!"
     assert model.requests[-1].input == "go"
-    assert "agent-without-output" in rules([(START, pay, old, shout)])
+    assert rules([(START, pay, old, shout)]) == {"agent-without-output"}
 
     # The cure
     new = graph([(START, Agent(name="write", model=MODEL))], name="steps")
@@ -82,7 +88,7 @@ async def test_workflow_as_a_sub_agent(model):
     front = Agent(name="front", model=MODEL, tools=[AgentTool(tracking)])
     with pytest.raises(AttributeError, match="'Workflow' object has no attribute 'sub_agents'"):
         await run([(START, front)])
-    assert "trapped-in-agent-tool" in rules([(START, front)])
+    assert rules([(START, front)]) == {"trapped-in-agent-tool"}
 
     # The cure
     model.replies["front"] = [ScriptedModel.call("tracking", item="kettle"), "Found."]
