@@ -5,7 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -13,8 +13,9 @@ import sqlalchemy as sa
 from support_desk import database
 from support_desk.columns import Wanted, plain, which
 from support_desk.customers import Customers
-from support_desk.sheets import Row, as_id, read_sheet, write_sheet
+from support_desk.sheets import Row, as_id, read_sheet
 from support_desk.tickets import GUEST, NewTicket, Ticket, Tickets
+from support_desk.views import say
 from tutorial_kit.text import UserError
 
 RESULTS = ["status", "route", "routed_by", "reply", "refunded", "model", "model_calls", "error"]
@@ -40,8 +41,8 @@ class Batch:
         self.sheet = read_sheet(path, Wanted(HEADERS, _NEEDS, chosen))
         self.customers = customers
         self.ids: dict[int, str] = {}  # each good row's ticket, by line
-        self.remarks: list[str] = []
         self._names = list(map(plain, self.sheet.header))
+        self._others = [n for n in range(len(self._names)) if n not in self.sheet.columns.values()]
         # A ticket runs only once, so it must not run without its words, or as somebody else's.
         if "text" not in chosen and "text" not in self.sheet.columns:
             self._check_for_other_text()
@@ -54,36 +55,28 @@ class Batch:
             said[what] = f"{what} from {self.sheet.header[n]!r}"
         return "; ".join(said.values())
 
-    def _other_columns(self) -> Iterator[tuple[int, list[str]]]:
-        """Each column that was not taken, with its first cells."""
-        rows = [row for row in self.sheet.rows[:1000] if not row.fault]
-        for n in range(len(self.sheet.header)):
-            if n not in self.sheet.columns.values():
-                yield n, [as_id(row.cells[n]) for row in rows]
-
     def _check_for_other_text(self) -> None:
-        subjects = sum(len(self.sheet.cell(row, "subject")) for row in self.sheet.rows[:1000])
-        longer = [
-            (n, cells) for n, cells in self._other_columns() if len("".join(cells)) > subjects
-        ]
-        if prose := [n for n, cells in longer if any(map(_SENTENCE.search, cells))]:
+        subjects = "".join(self._cells(self.sheet.columns["subject"]))
+        longer = [n for n in self._others if len("".join(self._cells(n))) > len(subjects)]
+        if prose := [n for n in longer if any(map(_SENTENCE.search, self._cells(n)))]:
             raise which("text", self.sheet.header, [*prose, self.sheet.columns["subject"]])
 
     def _check_for_other_customers(self) -> None:
         """One row whose columns disagree casts doubt on the column, and so on every row."""
         rows = [row for row in self.sheet.rows if not row.fault]
         rows = [row for row in rows if self.sheet.cell(row, "customer")] or rows
-        for n, cells in self._other_columns():
-            # Under any other header, a number that equals a customer's id is a coincidence.
-            has_customers = any(self.customers.named(cell) for cell in cells if not cell.isdigit())
-            if not has_customers and not _ABOUT_THE_CUSTOMER.fullmatch(self._names[n]):
-                continue
-            for row in rows:
-                if self.customers.differ(self.sheet.cell(row, "customer"), as_id(row.cells[n])):
-                    question = which(
-                        "customer", self.sheet.header, [n, self.sheet.columns.get("customer")]
-                    )
-                    raise UserError(f"Line {row.line} may be another customer's. {question}")
+        for n, row in product(filter(self._is_about_customers, self._others), rows):
+            if self.customers.differ(self.sheet.cell(row, "customer"), as_id(row.cells[n])):
+                ask = which("customer", self.sheet.header, [n, self.sheet.columns.get("customer")])
+                raise UserError(f"Line {row.line} may be another customer's. {ask}")
+
+    def _is_about_customers(self, n: int) -> bool:
+        # Under any other header, a number that equals a customer's id is a coincidence.
+        known = (self.customers.named(cell) for cell in self._cells(n) if not cell.isdigit())
+        return bool(_ABOUT_THE_CUSTOMER.fullmatch(self._names[n])) or any(known)
+
+    def _cells(self, n: int) -> list[str]:
+        return [as_id(row.cells[n]) for row in self.sheet.rows if not row.fault]
 
     def accept(self, tickets: Tickets) -> dict[str, Ticket]:
         """Store the good rows, and return their tickets by id, in the file's order."""
@@ -108,7 +101,7 @@ class Batch:
         for lines, why in (repeated, "Already seen"), (alike, "Same words as an older ticket"):
             if lines:
                 remark = f"{why}, so not added again: {_spans(lines)}."
-                self.remarks.append(f"{remark} If one is a new ticket, give it an id of its own.")
+                say(f"{remark} If one is a new ticket, give it an id of its own.")
         return {id_: stored[id_] for id_ in self.ids.values()}
 
     def _new_tickets(self, stored: set[str]) -> Iterator[tuple[Row, NewTicket, bool]]:
@@ -149,10 +142,7 @@ class Batch:
     def bad_rows(self) -> list[Row]:
         return [row for row in self.sheet.rows if row.fault]
 
-    def write(self, path: Path, results: dict[str, Ticket]) -> None:
-        write_sheet(path, self._table(results), self.sheet.separator)
-
-    def _table(self, results: dict[str, Ticket]) -> Iterator[list[object]]:
+    def table(self, results: dict[str, Ticket]) -> Iterator[list[object]]:
         id_column = self.sheet.columns.get("id")
         kept = [n for n in range(len(self.sheet.header)) if n != id_column]
         names = (self.sheet.header[n] for n in kept)

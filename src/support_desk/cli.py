@@ -97,16 +97,22 @@ def build_parser() -> argparse.ArgumentParser:
         sub.add_argument("id")
         sub.add_argument("--by", required=True, metavar="NAME")
         sub.add_argument("--note", help="for the record; the customer does not see it")
+        if name != "close":
+            sub.add_argument(
+                "--question", metavar="ID", help="needed once the question has changed"
+            )
 
     sub = command("reply", "give the customer's answer", runs=True)
     sub.add_argument("id")
+    help = "their words; a person reads any that come with a yes, or that answer no question"
     # With nargs="?", Python 3.11 would refuse a text that comes after an option.
-    sub.add_argument("text", metavar="[text]", help="the customer's words").required = False
+    sub.add_argument("text", metavar="[text]", help=help).required = False
     flags = sub.add_mutually_exclusive_group()
     for flag, help in {
         "confirm": "pay the refund that the question names",
         "decline": "pay nothing",
         "solved": "the troubleshooting step worked",
+        "withdraw": "take the request back, whoever is being asked",
     }.items():
         flags.add_argument(f"--{flag}", dest="flag", action="store_const", const=flag, help=help)
 

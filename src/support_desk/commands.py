@@ -19,6 +19,7 @@ from storefront.tables import ledger
 from support_desk import database, importing
 from support_desk.batch import Batch
 from support_desk.customers import Customers
+from support_desk.sheets import write_sheet
 from support_desk.tickets import GUEST, OPEN, UNFINISHED, NewTicket, Ticket, Tickets
 from support_desk.views import as_dict, order_facts, print_json, print_ticket, say, summary
 from tutorial_kit.running import run
@@ -57,9 +58,8 @@ def do_import(tickets: Tickets, args: Namespace) -> int:
 
 
 def do_submit(tickets: Tickets, args: Namespace) -> int:
-    new = NewTicket(
-        uuid4().hex[:12] if args.id is None else args.id, args.customer, args.text
-    ).checked()
+    id_ = uuid4().hex[:12] if args.id is None else args.id
+    new = NewTicket(id_, args.customer, args.text).checked()
     customers = Customers(tickets.engine, only=new.customer)
     new = customers.identify(new)
     ticket = tickets.accept([new])[new.id]
@@ -72,11 +72,14 @@ def do_submit(tickets: Tickets, args: Namespace) -> int:
 
 
 def do_approve(tickets: Tickets, args: Namespace) -> int:
-    return _one(tickets, tickets.decide(args.id, True, args.by, args.note), args)
+    status = _one(tickets, tickets.decide(args.id, True, args.by, args.note, args.question), args)
+    if not status and not tickets.get(args.id).refunded:
+        raise UserError("Nothing was paid, because the order changed after the question was asked.")
+    return status
 
 
 def do_reject(tickets: Tickets, args: Namespace) -> int:
-    return _one(tickets, tickets.decide(args.id, False, args.by, args.note), args)
+    return _one(tickets, tickets.decide(args.id, False, args.by, args.note, args.question), args)
 
 
 def do_reply(tickets: Tickets, args: Namespace) -> int:
@@ -99,13 +102,11 @@ def do_batch(tickets: Tickets, args: Namespace) -> int:
         results = batch.accept(tickets)
         for row in batch.bad_rows():
             say(f"{args.file} line {row.line}: {row.fault}")
-        for remark in batch.remarks:
-            say(remark)
         _mention_strangers(batch.customers, results.values())
         todo = [ticket for ticket in results.values() if ticket.status in UNFINISHED]
         results |= {t.id: t for t in _finish(tickets, todo, args)}
     if out:
-        batch.write(out, results)
+        write_sheet(out, batch.table(results), batch.sheet.separator)
     status = _many(results.values(), args)
     if bad := batch.bad_rows():
         say(f"Left out: {count(len(bad), 'bad row')}.")
@@ -119,7 +120,10 @@ def do_resume(tickets: Tickets, args: Namespace) -> int:
 
 
 def do_pending(tickets: Tickets, args: Namespace) -> int:
-    waiting = tickets.with_status([args.status] if args.status else OPEN)
+    if args.status == "needs_person":
+        waiting = [ticket for ticket in tickets.with_status(OPEN) if ticket.needs_person]
+    else:
+        waiting = tickets.with_status([args.status] if args.status else OPEN)
     facts = order_facts(tickets.engine)
     if args.json:
         print_json([as_dict(ticket) | facts.get(ticket.id, {}) for ticket in waiting])
@@ -143,11 +147,9 @@ def do_show(tickets: Tickets, args: Namespace) -> int:
 
 def do_refunds(tickets: Tickets, args: Namespace) -> int:
     names = [ledger.c.key.label("ticket"), ledger.c.order_id.label("order")]
-    query = sa.select(*names, *ledger.c["amount", "customer", "automatic"]).order_by(
-        ledger.c.number
-    )
+    query = sa.select(*names, *ledger.c["amount", "customer", "automatic"])
     with tickets.engine.connect() as db:
-        rows = db.execute(query).all()
+        rows = db.execute(query.order_by(ledger.c.number)).all()
     if args.json:
         print_json([row._asdict() for row in rows])
         return 0

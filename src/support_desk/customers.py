@@ -50,6 +50,7 @@ class Customers:
 
     def check_same(self, new: NewTicket, stored: Ticket) -> None:
         # A ticket keeps its address if it was stored before the shop knew whose that is.
-        if self.named(stored.customer) == [new.customer]:
-            new = new._replace(customer=stored.customer)
-        new.check_same(stored)
+        same_customer = [new.customer] in ([stored.customer], self.named(stored.customer))
+        # A spreadsheet may change the line ends, or trim the cell.
+        if not same_customer or stored.text.split() != new.text.split():
+            raise UserError(f"Ticket {new.id} already exists, with another text or customer.")

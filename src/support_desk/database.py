@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from storefront import tables as shop_tables
 from tutorial_kit.text import UserError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _LOCK_NUMBER = 0x4445534B  # any number will do, as long as every process uses the same one
 # For the lock's transaction alone, which writes nothing and lasts as long as a batch.
 _NO_TIMEOUTS = """SELECT set_config(name, '0', true) FROM pg_settings WHERE name IN ('lock_timeout',
@@ -56,19 +56,23 @@ tickets = sa.Table(
 def connect(location: str, create: bool = True) -> sa.Engine:
     """Open a SQLite file or a database URL, creating or upgrading its tables if need be."""
     engine = _engine(location)
-    if (version := _version(engine)) is None and not create:
+    if not (version := _version(engine)) and not create:
         engine.dispose()
         where = engine.url.database
         raise UserError(f"There is no desk in {where}. Check --db, or start one with `import`.")
-    if version in (None, 1):
-        with exclusive(engine):  # processes that start together would race to do it
-            version = _version(engine) or _create(engine)
-            version = _upgrade(engine) if version == 1 else version
-    if version != FORMAT_VERSION:
+    if version > FORMAT_VERSION:
         raise UserError(
             f"This database has format {version}, and this release reads format "
             f"{FORMAT_VERSION}. Upgrade support-desk."
         )
+    if version < FORMAT_VERSION:
+        with exclusive(engine):  # processes that start together would race to do it
+            if not (version := _version(engine)):
+                _create(engine)
+            elif version < FORMAT_VERSION:
+                from support_desk.migration import upgrade
+
+                upgrade(engine, version)
     return engine
 
 
@@ -123,14 +127,16 @@ def _engine(location: str) -> sa.Engine:
     )
 
 
-def _version(engine: sa.Engine) -> int | None:
+def _version(engine: sa.Engine) -> int:
+    """0 if there is no desk."""
     if engine.name == "sqlite" and not os.path.exists(engine.url.database or ""):
-        return None  # connecting would create the file
+        return 0  # connecting would create the file
     with engine.connect() as db:
-        return db.scalar(sa.select(desk.c.version)) if sa.inspect(db).has_table("desk") else None
+        has_desk = sa.inspect(db).has_table("desk")
+        return db.scalars(sa.select(desk.c.version)).one() if has_desk else 0
 
 
-def _create(engine: sa.Engine) -> int:
+def _create(engine: sa.Engine) -> None:
     with engine.begin() as db:
         ours = {*metadata.tables, *shop_tables.metadata.tables}
         if taken := ours.intersection(sa.inspect(db).get_table_names()):
@@ -142,16 +148,3 @@ def _create(engine: sa.Engine) -> int:
         metadata.create_all(db)
         db.execute(desk.insert(), {"id": uuid4().hex, "version": FORMAT_VERSION})
     print(f"Created a new desk in {engine.url.database}.", file=sys.stderr)
-    return FORMAT_VERSION
-
-
-def _upgrade(engine: sa.Engine) -> int:
-    from support_desk.migration import to_format_2
-
-    with engine.begin() as db:
-        if engine.name == "sqlite":
-            db.exec_driver_sql("BEGIN IMMEDIATE")  # as above: all of it, or none
-        to_format_2(db)
-        db.execute(desk.update(), {"version": 2})
-    print(f"Upgraded the desk in {engine.url.database} to format 2.", file=sys.stderr)
-    return 2

@@ -8,12 +8,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from storefront.money import MAX_AMOUNT, UnclearAmount, dollars, parse_figure
+from storefront.money import MAX_AMOUNT, dollars
 from storefront.tables import customers, orders
 from support_desk.columns import Wanted
 from support_desk.database import insert
 from support_desk.sheets import read_sheet
 from support_desk.tickets import GUEST, checked_name
+from tutorial_kit.dollars import as_dollars
 from tutorial_kit.text import UserError, checked_text
 
 Record = dict[str, Any]
@@ -35,11 +36,8 @@ def parse_total(cell: str) -> Decimal:
         figure = re.sub(r"[\s'’]", "", figure)
     if re.fullmatch(r"(?:\d+|\d{1,3}(?:\.\d{3})+),\d\d?", figure):
         figure = figure.replace(".", "").replace(",", ".")
-    try:
-        if (total := parse_figure(figure)) <= MAX_AMOUNT:
-            return total
-    except UnclearAmount:
-        pass
+    if (total := as_dollars(figure)) is not None and total <= MAX_AMOUNT:
+        return total
     raise UserError(f"The total {cell[:30]!r} is not a clear dollar amount. Write it as 1299.00.")
 
 

@@ -7,14 +7,12 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Sequence
-from ctypes import Array, c_int
 
 from support_desk import database
 from support_desk.tickets import Ticket, Tickets
-from support_desk.views import progress, say
+from support_desk.views import progress
 from tutorial_kit.model.quota import Pace
 from tutorial_kit.running import fast_imports, run, short_errors
-from tutorial_kit.settings import OFFLINE, OFFLINE_NOTICE
 
 TICKETS_PER_PROCESS = 100  # fewer would not repay a process's start
 MOST_PROCESSES = 8  # unless asked for: each takes memory and database connections
@@ -33,43 +31,32 @@ def advance_all(
     widths = [len(range(n, concurrency, shares)) for n in range(shares)]
     context = multiprocessing.get_context("spawn")  # the one way that every system has
     pace = context.RawValue(Pace) if shares > 1 else Pace()
-    done = context.RawArray(c_int, shares) if shares > 1 else (c_int * 1)()
     url = tickets.engine.url.render_as_string(hide_password=False)
     ids = [ticket.id for ticket in todo]
     helpers = [
-        context.Process(target=_help, args=(url, ids[n::shares], widths[n], pace, done, n))
+        context.Process(target=_help, args=(url, ids[n::shares], widths[n], pace))
         for n in range(1, shares)
     ]
     try:
         for helper in helpers:
             helper.start()
+        # The shares go at about the same speed, so the bar takes ours for all of them.
         with progress(len(todo)) as bar:
-
-            def count_one() -> None:
-                done[0] += 1
-                bar.update(sum(done) - bar.n)
-
-            _work(tickets, todo[::shares], widths[0], pace, count_one)
-            for helper in helpers:
-                while helper.is_alive():
-                    helper.join(0.2)
-                    bar.update(sum(done) - bar.n)
+            _work(tickets, todo[::shares], widths[0], pace, lambda: bar.update(shares))
+        for helper in helpers:
+            helper.join()
     finally:
         for helper in filter(lambda process: process.is_alive(), helpers):
             helper.kill()
             helper.join()
 
 
-def _help(url: str, ids: list[str], width: int, pace: Pace, done: Array[c_int], n: int) -> None:
+def _help(url: str, ids: list[str], width: int, pace: Pace) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent, which stops us
     threading.Thread(target=_die_with_parent, daemon=True).start()
-
-    def count_one() -> None:
-        done[n] += 1
-
     with short_errors(with_traceback=False):
         tickets = Tickets(database.connect(url))
-        _work(tickets, tickets.get_all(ids), width, pace, count_one)
+        _work(tickets, tickets.get_all(ids), width, pace, lambda: None)
 
 
 def _die_with_parent() -> None:
@@ -86,8 +73,6 @@ def _work(
         from tutorial_kit import MODEL
 
         desk = Desk(tickets)
-    if MODEL.model == OFFLINE and not multiprocessing.parent_process():
-        say(OFFLINE_NOTICE)
     MODEL.line.pace = pace  # so that a quota slows every process
     gc.set_threshold(50_000)  # runs in flight hold many young objects, and few are garbage
     waiting, no_model = iter(todo), False

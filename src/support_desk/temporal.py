@@ -5,7 +5,6 @@ Only ticket ids go through Temporal. The database still decides what has happene
 
 import asyncio
 import re
-import sys
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -21,7 +20,6 @@ from support_desk import database
 from support_desk.tickets import UNFINISHED, Ticket, Tickets
 from support_desk.views import progress, say
 from tutorial_kit.errors import causes
-from tutorial_kit.settings import OFFLINE, OFFLINE_NOTICE
 from tutorial_kit.text import UserError, printable
 
 _STARTS_AT_ONCE = 50
@@ -58,7 +56,7 @@ async def advance_all(tickets: Tickets, todo: Sequence[Ticket], address: str) ->
                 for ticket in todo[start : start + _STARTS_AT_ONCE]
             )
         )
-    print("Waiting for `support-desk worker`. Ctrl-C does not stop the work.", file=sys.stderr)
+    say("Waiting for `support-desk worker`. Ctrl-C does not stop the work.")
     with progress(len(todo)) as bar:
         for handle in handles:
             try:
@@ -71,11 +69,8 @@ async def advance_all(tickets: Tickets, todo: Sequence[Ticket], address: str) ->
 
 async def work(tickets: Tickets, address: str, concurrency: int, rate: float) -> None:
     from support_desk.desk import Desk
-    from tutorial_kit import MODEL
 
     desk = Desk(tickets)
-    if MODEL.model == OFFLINE:
-        say(OFFLINE_NOTICE)
 
     @activity.defn
     async def advance(ticket_id: str) -> None:
@@ -97,7 +92,7 @@ async def work(tickets: Tickets, address: str, concurrency: int, rate: float) ->
             )
 
     client, queue = await _connect(tickets, address)
-    print(f"Working on {queue}.", file=sys.stderr)
+    say(f"Working on {queue}.")
     await Worker(
         client,
         task_queue=queue,

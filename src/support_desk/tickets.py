@@ -1,6 +1,7 @@
 """Tickets in the database. Each change is one conditional write, so racing processes agree."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from storefront.conversation import hand_over
 from storefront.tables import ledger, requests
 from support_desk.database import insert, tickets
 from tutorial_kit.text import UserError, checked_text
@@ -15,7 +17,9 @@ from tutorial_kit.text import UserError, checked_text
 GUEST = "(guest)"
 UNFINISHED = ("queued", "failed")
 OPEN = ("awaiting_approval", "awaiting_customer", "needs_person", *UNFINISHED)
+WITHDRAWAL = {"withdrawn": True}  # stands for the answer that the pause declares for that
 MAX_NAME = 200
+_FLAGS = {"confirmation": ["confirm", "decline"], "step": ["solved"]}
 _CHUNK = 500
 
 Entry = list[str]  # in a ticket's history: who, what kind of thing, and its text
@@ -42,6 +46,13 @@ class Ticket:
     decision: dict[str, Any] | None
     history: list[Entry]
 
+    @property
+    def needs_person(self) -> bool:
+        """Whether a person must see it, whatever else it waits for."""
+        unread = any(kind in ("wrote", "withdraw") and text for _, kind, text in self.history)
+        flagged = unread or bool(self.question and self.question.get("needs_person"))
+        return self.status == "needs_person" or (flagged and self.status != "resolved")
+
 
 class NewTicket(NamedTuple):
     id: str
@@ -52,13 +63,8 @@ class NewTicket(NamedTuple):
         customer = checked_name(self.customer.strip() or GUEST, "The customer")
         return NewTicket(checked_name(self.id, "The id"), customer, checked_text(self.text))
 
-    def check_same(self, stored: Ticket) -> None:
-        # A spreadsheet may change the line ends, or trim the cell.
-        if (stored.customer, stored.text.split()) != (self.customer, self.text.split()):
-            raise UserError(f"Ticket {self.id} already exists, with another text or customer.")
 
-
-class Overtaken(Exception):
+class Overtaken(UserError):
     """Another process changed the ticket first. Its change stands."""
 
 
@@ -79,7 +85,7 @@ _UNCHANGED = sa.and_(
     tickets.c.id == sa.bindparam("was_id"), tickets.c.revision == sa.bindparam("was")
 )
 _SAVE = tickets.update().where(_UNCHANGED)
-_CHECKPOINT = sa.select(tickets.c.checkpoint).where(_UNCHANGED)
+_CHECKPOINT: sa.Select[str | None] = sa.select(tickets.c.checkpoint).where(_UNCHANGED)
 
 
 class Tickets:
@@ -113,36 +119,59 @@ class Tickets:
             return [Ticket(*row) for row in db.execute(query)]
 
     def checkpoint(self, ticket: Ticket) -> str | None:
+        """Raises if the ticket has changed since it was read."""
         with self.engine.connect() as db:
-            row = db.execute(_CHECKPOINT, {"was_id": ticket.id, "was": ticket.revision}).first()
-        if row is None:
-            raise Overtaken
-        checkpoint: str | None = row.checkpoint
-        return checkpoint
+            return db.scalars(_CHECKPOINT, {"was_id": ticket.id, "was": ticket.revision}).one()
 
     def save(self, ticket: Ticket, **changes: Any) -> Ticket:
         """Change a ticket if nobody else has since it was read; otherwise raise Overtaken."""
         with self.engine.begin() as db:
             return _save(db, ticket, changes)
 
-    def decide(self, ticket_id: str, approved: bool, by: str, note: str | None) -> Ticket:
+    def decide(
+        self, ticket_id: str, approved: bool, by: str, note: str | None, question: str | None = None
+    ) -> Ticket:
+        """`question` is the id of the question that the manager saw."""
         by, note = checked_name(by, "The name"), checked_text(note, "The note") if note else None
+        ticket = self.get(ticket_id)
+        asked = ticket.question if ticket.status == "awaiting_approval" else None
+        if asked and question != asked["id"] and (question or asked.get("changed")):
+            raise UserError(
+                f"The question on ticket {ticket.id} has changed, so nothing was decided. "
+                "Read it with `support-desk show`, and name it with --question."
+            )
         decision = {"approved": approved, "by": by, "note": note, "at": _now()}
         entry = [by, "approved" if approved else "rejected", note or ""]
         changes = {"answer": {"approved": approved, "note": note}, "decision": decision}
-        return self._answer(self.get(ticket_id), "awaiting_approval", entry, changes)
+        return self._answer(ticket, "awaiting_approval", entry, changes)
 
     def reply(self, ticket_id: str, text: str | None, flag: str | None) -> Ticket:
-        """`flag` is "solved" for a step, or "confirm" or "decline" for a refund."""
-        details = None if flag and not text else checked_text(text or "", "The reply")
+        """Answer the customer's question. Words that can answer none are kept for a person."""
+        words = None if flag and not text else checked_text(text or "", "The reply")
         ticket = self.get(ticket_id)
-        refund = (ticket.question or {}).get("kind") == "confirmation"
-        flags = ["confirm", "decline"] if refund else ["solved"]
+        kind = (ticket.question or {}).get("kind", "")
+        flags = [*_FLAGS.get(kind, []), "withdraw"]
         if ticket.status == "awaiting_customer" and flag and flag not in flags:
             raise UserError(f"Ticket {ticket.id} takes text or --{' or --'.join(flags)}.")
-        answer = {"confirmed" if refund else "solved": flag == flags[0], "details": details}
-        entry = ["customer", flag or "replied", details or ""]
-        return self._answer(ticket, "awaiting_customer", entry, {"answer": answer})
+        withdraws_from_manager = flag == "withdraw" and kind == "approval"
+        status = "awaiting_approval" if withdraws_from_manager else "awaiting_customer"
+        entry = ["customer", flag or "replied", words or ""]
+        try:
+            return self._answer(ticket, status, entry, {"answer": _form(kind, flag, words)})
+        except UserError:
+            if not words:
+                raise
+        while True:
+            with suppress(Overtaken):
+                return self._keep(self.get(ticket.id), words)
+
+    def _keep(self, ticket: Ticket, words: str) -> Ticket:
+        changes: dict[str, Any] = {"history": [*ticket.history, ["customer", "wrote", words]]}
+        if ticket.status == "resolved":
+            changes |= {"status": "needs_person", "reply": hand_over("you wrote again").reply}
+        if ticket.question and ticket.status == "awaiting_approval":  # it may say "never mind"
+            changes["question"] = ticket.question | {"changed": True}
+        return self.save(ticket, **changes)
 
     def close(self, ticket_id: str, by: str, note: str | None) -> Ticket:
         """End any open ticket. Its refund is either in the ledger by now, or never will be."""
@@ -156,10 +185,7 @@ class Tickets:
             waiting = requests.update().filter_by(key=ticket.id, status="waiting")
             db.execute(waiting.values(status="closed"))
             paid = db.scalar(sa.select(ledger.c.amount).filter_by(key=ticket.id))
-            try:
-                return _save(db, ticket, changes | {"refunded": paid or ticket.refunded})
-            except Overtaken:
-                raise UserError(f"Ticket {ticket.id} has just changed. Look at it again.") from None
+            return _save(db, ticket, changes | {"refunded": paid or ticket.refunded})
 
     def _answer(self, ticket: Ticket, status: str, entry: Entry, changes: dict[str, Any]) -> Ticket:
         """Store an answer, before the graph runs, on a ticket that waits for exactly that."""
@@ -171,7 +197,7 @@ class Tickets:
                 return self.save(ticket, status="queued", reply=None, history=history, **changes)
             except Overtaken:
                 if not (ticket := self.get(ticket.id)).decision:
-                    raise UserError(f"Someone else answered ticket {ticket.id} first.") from None
+                    raise
         if ticket.decision and status == "awaiting_approval":
             verb = "approved" if ticket.decision["approved"] else "rejected"
             raise UserError(
@@ -181,9 +207,22 @@ class Tickets:
         raise UserError(f"Ticket {ticket.id} is {ticket.status}, not {status}. Nothing changed.")
 
 
+def _form(kind: str, flag: str | None, words: str | None) -> dict[str, Any]:
+    """The customer's answer, as the graph takes it for this kind of question."""
+    if flag == "withdraw":
+        return WITHDRAWAL
+    if kind == "confirmation":
+        return {"confirmed": flag == "confirm", "details": words}
+    if kind == "step":
+        return {"solved": flag == "solved", "details": words}
+    return {"text": words}
+
+
 def _save(db: sa.Connection, ticket: Ticket, changes: dict[str, Any]) -> Ticket:
     changes["revision"] = ticket.revision + 1
+    if changes.get("question"):  # new or changed, so no earlier question has had its id
+        changes["question"]["id"] = f"q{changes['revision']}"
     if not db.execute(_SAVE, changes | {"was_id": ticket.id, "was": ticket.revision}).rowcount:
-        raise Overtaken
+        raise Overtaken(f"Ticket {ticket.id} has just changed. Look at it again.")
     changes.pop("checkpoint", None)
     return replace(ticket, **changes)

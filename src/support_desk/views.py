@@ -16,10 +16,11 @@ from tutorial_kit.text import count, printable
 
 _PUBLIC = (
     *("id", "customer", "text", "created", "status", "route", "routed_by", "reply", "refunded"),
-    *("model", "model_calls", "tokens", "question", "decision", "error"),
+    *("model", "model_calls", "tokens", "question", "decision", "error", "needs_person"),
 )
 _ORDER = "{id}: {item}, {status}, ${total:,} with ${refunded:,} refunded"
 _REQUEST = "ticket {ticket}, ${amount:,}, {status}"
+_NAME_IT = "To decide on it as it is now, add --question {id}"
 _OTHERS = 20  # requests listed for one order
 
 
@@ -74,11 +75,14 @@ def print_ticket(
 ) -> None:
     order, others = (facts["order"], facts["other_requests"]) if facts else (None, [])
     question = ticket.question if ticket.status == "awaiting_approval" else None
+    also = ticket.needs_person and ticket.status != "needs_person"
     lines = {
         "ticket": f"{ticket.id} from {ticket.customer}: {ticket.status}",
+        "person": also and "A person must read this ticket, whatever the answer.",
         "text": ticket.text,
         "added": " / ".join(_added(ticket)),
         "decide": question and question["text"],
+        "changed": question and question.get("changed") and _NAME_IT.format_map(question),
         "order": order and _ORDER.format_map(order),
         "others": "; ".join(map(_REQUEST.format_map, others)),
         "reply": ticket.reply,

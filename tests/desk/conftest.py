@@ -1,21 +1,14 @@
-from uuid import uuid4
-
 import pytest
-import sqlalchemy as sa
 
 from desk_harness import DeskCli
-from harness import server
+from harness import new_postgres
 
 
 @pytest.fixture
 def postgres():
     """The URL of a new, empty database."""
-    url, name = sa.make_url(server("TEST_POSTGRES_URL")), f"desk_{uuid4().hex}"
-    admin = sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
-    with admin.connect() as db:
-        db.exec_driver_sql(f"CREATE DATABASE {name}")
-        yield url.set(database=name).render_as_string(hide_password=False)
-        db.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    with new_postgres() as url:
+        yield url
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -31,7 +31,9 @@ def test_a_small_refund_waits_for_the_customers_yes(any_desk, model):
         (["--decline"], "resolved"),
         (["yes"], "needs_person"),
         (['{"confirmed": true}'], "needs_person"),
-        (["but make it $10", "--confirm"], "needs_person"),
+        (["make it $10", "--decline"], "needs_person"),
+        (["--withdraw"], "resolved"),
+        (["it smokes", "--withdraw"], "needs_person"),
     ],
 )
 def test_any_other_answer_pays_nothing(desk, model, answer, status):
@@ -48,7 +50,7 @@ def test_a_wrong_answer_leaves_the_pause_answerable(desk):
     desk.submit("c", "Refund $5 on order 8117", "alice")
     before = desk.json("pending")
     for args in [
-        *(["reply", "m", x] for x in ('{"approved": true}', "--solved", "--confirm", "--decline")),
+        *(["reply", "m", x] for x in ("--solved", "--confirm", "--decline")),
         ["approve", "m", "--by", " "],
         ["approve", "s", "--by", "Maria"],
         ["approve", "c", "--by", "Maria"],
@@ -80,10 +82,11 @@ def test_a_yes_pays_nothing_once_the_order_has_changed(any_desk, amount, yes):
     any_desk.submit("t", f"Refund ${amount}")
     Path("o.csv").write_text("id,customer,item,total,status\n8305,bob,Headphones,249,returned\n")
     any_desk.json("import", "--orders", "o.csv")
-    ticket = any_desk.json(*yes)
+    ticket = json.loads(any_desk(*yes, "--json").stdout)
     assert (ticket["status"], any_desk.ledger()) == ("awaiting_approval", [])
     assert "returned" in ticket["question"]["text"]
-    assert any_desk.json("approve", "t", "--by", "M")["refunded"] == f"{amount}.00"
+    named = ["--question", ticket["question"]["id"]] if "approve" in yes else []
+    assert any_desk.json("approve", "t", "--by", "M", *named)["refunded"] == f"{amount}.00"
 
 
 def test_every_open_ticket_is_pending_and_can_be_closed(any_desk, model):

@@ -4,10 +4,9 @@ import pytest
 import sqlalchemy as sa
 
 from desk_harness import DeskCli
-from harness import edited, restore
+from harness import edited, restore, slow
 from storefront import tables
 from support_desk import database, migration
-from tutorial_kit import catalog
 
 
 @pytest.fixture
@@ -47,8 +46,9 @@ def test_tickets_paused_in_format_1_still_finish(stored, model):
     assert model.agents == ["diagnose"]
 
 
-def test_tickets_interrupted_in_format_1_finish_with_the_same_sums(stored, model):
-    desk = stored("desk-format-1-interrupted.sql")
+@pytest.mark.parametrize("fixture", ["desk-format-1-interrupted.sql", "desk-format-2-from-1.sql"])
+def test_tickets_interrupted_in_format_1_finish_with_the_same_sums(stored, model, fixture):
+    desk = stored(fixture)
     assert {t["id"]: (t["status"], t["refunded"]) for t in desk.json("resume")} == {
         "approved-unpaid": ("resolved", "140.00"),
         "approved-paid": ("resolved", "150.00"),
@@ -72,10 +72,42 @@ def test_tickets_interrupted_in_format_1_finish_with_the_same_sums(stored, model
 def test_an_upgrade_that_fails_changes_nothing(stored, monkeypatch):
     desk = stored("desk-format-1.sql")
     with monkeypatch.context() as broken:
-        broken.setattr(migration, "_troubleshooting", lambda event: 1 / 0)
+        broken.setattr(migration, "_step", lambda *args: 1 / 0)
         assert desk("pending").returncode == 1
     assert "Upgraded" in desk("pending").stderr
     assert desk.json("approve", "approval", "--by", "Maria")["refunded"] == "150.00"
+
+
+def test_tickets_interrupted_in_format_2_finish_with_the_same_sums(stored, model):
+    desk = stored("desk-format-2-interrupted.sql")
+    assert {t["id"]: (t["status"], t["refunded"]) for t in desk.json("resume")} == {
+        "approved-unpaid": ("resolved", "140.00"),
+        "approved-paid": ("resolved", "150.00"),
+        "confirmed-unpaid": ("resolved", "50.00"),
+        "confirmed-paid": ("resolved", "60.00"),
+        "rejected": ("resolved", "0.00"),
+        "declined": ("resolved", "0.00"),
+        "with-words": ("needs_person", "0.00"),
+        "in-words": ("needs_person", "0.00"),
+        "solved": ("resolved", "0.00"),
+        "failed-step": ("awaiting_customer", "0.00"),
+        "unread": ("awaiting_customer", "0.00"),
+    }
+    assert sorted(model.agents) == ["billing_specialist", "diagnose"]  # for the last two
+    assert desk.json("reply", "failed-step", "--solved")["status"] == "resolved"
+    assert desk.json("reply", "third-step", "Error 3")["status"] == "needs_person"
+    assert desk.json("reply", "whole-order", "--withdraw")["status"] == "resolved"
+    assert "Nothing was paid" in desk("approve", "stale", "--by", "Maria").stderr
+    for id_ in ("stale", "asked-again"):
+        assert "has changed" in desk("approve", id_, "--by", "Lena").stderr
+        question = desk.json("show", id_)["question"]["id"]
+        desk.json("approve", id_, "--by", "Lena", "--question", question)
+    assert len(model.requests) == 2
+    assert dict(desk.ledger()) == {
+        **{"first": "110.00", "asked-again": "120.00", "overtook": "10.00", "stale": "130.00"},
+        **{"approved-unpaid": "140.00", "approved-paid": "150.00"},
+        **{"confirmed-unpaid": "50.00", "confirmed-paid": "60.00"},
+    }
 
 
 def test_tickets_paused_in_format_2_still_finish(stored, model):
@@ -89,22 +121,22 @@ def test_tickets_paused_in_format_2_still_finish(stored, model):
 @pytest.mark.parametrize(
     ("old", "new", "ticket"),
     [
-        ('"support_system"', '"renamed"', "m"),
-        ("fetch_profile", "fetch_name", "m"),
-        ("ask_for_a_yes", "ask_boss", "m"),
-        ('agent("diagnose"', 'agent("suggest"', "c"),
-        ("ask_customer", "ask_user", "c"),
+        pytest.param('"support_system"', '"renamed"', "m", marks=slow),
+        pytest.param("classify_and_route", "classify", "m", marks=slow),
+        pytest.param('"diagnose",', '"suggest",', "c", marks=slow),
+        ("ask_manager", "ask_boss", "m"),
+        ("ask_if_solved", "ask_user", "c"),
         ("review_reply", "check_reply", None),
     ],
 )
-def test_a_graph_changed_under_a_paused_ticket(desk, monkeypatch, old, new, ticket):
+def test_a_graph_changed_under_a_paused_ticket(desk, old, new, ticket):
     desk.submit("m", "Refund $150")
     desk.submit("c", "The app crashes")
     args = ["reply", "c", "--solved"] if ticket == "c" else ["approve", "m", "--by", "Maria"]
     changed = edited("09", (old, new))
-    with monkeypatch.context() as changing:
-        changing.setattr(catalog, "find", lambda name: changed)
-        result = desk(*args)
+    # In a process of its own, as after a deploy: here, the old script's nodes are still defined.
+    setup = "from pathlib import Path; from tutorial_kit import catalog\n"
+    result = desk.tampered(f"{setup}catalog.find = lambda name: Path({str(changed)!r})", *args)
     if ticket is None:  # a change off the ticket's path is no obstacle
         assert desk.ledger() == [("m", "150.00")]
         return
