@@ -1,186 +1,197 @@
-"""Serving: a graph behind FastAPI streams its reply, and its pause outlives the server.
+"""Serving: any graph behind FastAPI, with a login, an inbox for staff, and runs that last.
 
 Use it when your own program is the client. `adk api_server` has no login and sends every event.
+The graph is in visits/agent.py. To serve your own, import its `app` instead.
 
-    python http_service.py      # plays a client against the service
+    python http_service.py      # plays a customer and a dispatcher against the service
     uvicorn http_service:api    # serves on 127.0.0.1:8000. It needs a key, or ADK_MODEL=offline
 """
 
-import asyncio
 import json
-import logging
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from hashlib import sha256
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any
-from uuid import UUID
 
 import httpx
-from fastapi import Depends, FastAPI, HTTPException, Request
+from fastapi import Depends, FastAPI, Header, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from filelock import AsyncFileLock
-from google.adk import Agent, Context, Event, Runner, Workflow
 from google.adk.agents.run_config import RunConfig, StreamingMode  # type: ignore[attr-defined]
-from google.adk.apps import App
-from google.adk.events import RequestInput
-from google.adk.sessions import DatabaseSessionService, Session
-from google.adk.workflow import START
-from google.genai import types
-from pydantic import BaseModel, Field
+from google.adk.sessions import DatabaseSessionService
+from pydantic import BaseModel
+from visits.agent import app
 
-from tutorial_kit import MODEL, GuardPauses, HideDrafts, Sample, launch
-from tutorial_kit.errors import explain
-from tutorial_kit.events import text_in
-from tutorial_kit.pauses import answer_message, fault_in, open_pauses
+from graph_runs import Person, Question, Refused, Run, Runs
+from graph_runs.login import Login
+from tutorial_kit import MODEL, Sample, launch
 
-
-class Ticket(BaseModel):
-    text: str = Field(max_length=20_000, pattern=r"^\s*[^\s\x00][^\x00]*$")  # not blank, no NUL
-
-
-class Decision(BaseModel, extra="forbid"):
-    book: bool
-
-
-note_taker = Agent(name="note_taker", model=MODEL, instruction="Note the fault for our adviser.")
-adviser = Agent(name="adviser", model=MODEL, instruction="Tell the customer one step to try.")
-
-
-def offer_visit() -> RequestInput:
-    return RequestInput(message="Shall we book an engineer's visit?", response_schema=Decision)
-
-
-def book_visit(ctx: Context, node_input: Decision) -> Event:
-    """Book here. A crash can repeat this node, so use `ctx.session.id` as the idempotency key."""
-    return Event(message="Your visit is booked." if node_input.book else "No visit is booked.")
-
-
-root_agent = Workflow(name="visits", edges=[(START, note_taker, adviser, offer_visit, book_visit)])
-app = App(name="service", root_agent=root_agent, plugins=[GuardPauses(), HideDrafts(note_taker)])
-
-DATABASE = "http_service.db"
-# SQLite has one writer. With one connection, busy requests queue for it instead of failing.
-sessions = DatabaseSessionService(f"sqlite+aiosqlite:///{DATABASE}", pool_size=1, max_overflow=0)
-runner = Runner(app=app, session_service=sessions)
-running: set[asyncio.Task[None]] = set()
+login = Login()  # verifies tokens as the JWT_ variables say
+runs = Runs(app, config=RunConfig(streaming_mode=StreamingMode.SSE))  # DATABASE_URL, or runs.db
 
 
 @asynccontextmanager
 async def lifespan(api: FastAPI) -> AsyncIterator[None]:
     _ = MODEL.adapter  # with no key this raises, so the server does not start
-    async with AsyncFileLock(f"{DATABASE}.locks/tables"):  # workers may start at the same time
-        await sessions.prepare_tables()
-    yield
-    await asyncio.gather(*running)
-    await sessions.close()
+    async with runs:
+        if Path("http_service.db").exists():  # runs that ADK's own session service stored
+            async with DatabaseSessionService("sqlite+aiosqlite:///http_service.db") as sessions:
+                await runs.adopt(sessions, {"offer_visit": {"answered_by": "user"}})
+        yield
 
 
 api = FastAPI(lifespan=lifespan, max_body_size=250_000)
 
 
+@api.exception_handler(Refused)
+async def refuse(request: Request, error: Refused) -> None:
+    raise HTTPException(error.status, str(error))
+
+
 @api.exception_handler(RequestValidationError)
-def refuse(request: Request, error: RequestValidationError) -> None:
+async def refuse_body(request: Request, error: RequestValidationError) -> None:
     """FastAPI's own 422 repeats the input, and becomes a 500 if that holds a NaN."""
     fault = error.errors()[0]
     raise HTTPException(422, f"{fault['loc'][-1]}: {fault['msg']}")
 
 
-def user_id(login: Annotated[HTTPAuthorizationCredentials, Depends(HTTPBearer())]) -> str:
-    """REAL LOGIN GOES HERE: verify the token. Until then, each token is a user of its own."""
-    return sha256(login.credentials.encode()).hexdigest()
+Bearer = Annotated[HTTPAuthorizationCredentials, Depends(HTTPBearer())]
 
 
-async def own_run(run: UUID, user: Annotated[str, Depends(user_id)]) -> Session:
-    """ADK files a session under its user, so another user's run is simply not found."""
-    if session := await sessions.get_session(app_name=app.name, user_id=user, session_id=str(run)):
-        return session
-    raise HTTPException(404, "You have no such run.")
+async def signed_in(bearer: Bearer) -> Person:
+    return await login.person(bearer.credentials)
 
 
-def reply_in(event: Event) -> str:
-    """Only these nodes speak to the client. Every other event stays on the server."""
-    return text_in(event) if event.node_info.name in ("adviser", "book_visit") else ""
+Caller = Annotated[Person, Depends(signed_in)]
+Key = Annotated[str | None, Header(alias="Idempotency-Key")]
 
 
-async def run_graph(user: str, text: str, lines: asyncio.Queue[Any]) -> None:
-    message, config = types.UserContent(text), RunConfig(streaming_mode=StreamingMode.SSE)
-    try:
-        run = (await sessions.create_session(app_name=app.name, user_id=user)).id
-        lines.put_nowait({"run": run})
-        async for event in runner.run_async(
-            user_id=user, session_id=run, new_message=message, run_config=config
-        ):
-            if reply := reply_in(event):
-                lines.put_nowait({"piece" if event.partial else "reply": reply})
-    except Exception as error:  # the status 200 has been sent, so the last line has to tell
-        logging.error("A run failed. %s", " ".join(explain(error)))
-        lines.put_nowait({"error": "The run failed. Please start another."})
-    finally:
-        lines.put_nowait(None)
+class Message(BaseModel):
+    text: str
+
+
+def pause_view(pause: Question) -> dict[str, Any]:
+    return {"id": pause.id, "message": pause.message, "schema": pause.schema}
+
+
+def run_view(run: Run) -> dict[str, Any]:
+    """What a client is sent. A run's output, error and cost stay on the server."""
+    return {
+        "status": run.status,
+        "replies": run.replies,
+        "pauses": [pause_view(pause) for pause in run.pauses],
+        "waiting_for": run.waiting_for,
+    }
+
+
+def stream_of(person: Person, run: str) -> StreamingResponse:
+    """Lines of JSON. If the client leaves, the run goes on without it."""
+
+    async def lines() -> AsyncIterator[str]:
+        yield json.dumps({"run": run}) + "\n"
+        async for said in runs.stream(person, run):
+            kind = "piece" if said.is_piece else "reply"
+            yield json.dumps({kind: said.text}) + "\n"
+        ended = await runs.read(person, run)
+        if ended.status == "failed":  # the status 200 has been sent, so the last line has to tell
+            yield json.dumps({"error": "The run failed. You can retry it."}) + "\n"
+
+    return StreamingResponse(lines(), media_type="application/jsonl")
 
 
 @api.post("/runs")
-async def start(ticket: Ticket, user: Annotated[str, Depends(user_id)]) -> AsyncIterator[Any]:
-    """A line of JSON for the run's id, for each piece of the reply, and for the whole reply."""
-    lines: asyncio.Queue[Any] = asyncio.Queue()
-    # A client that disconnects cancels this function, so the run gets a task of its own.
-    running.add(task := asyncio.create_task(run_graph(user, ticket.text, lines)))
-    task.add_done_callback(running.discard)
-    while line := await lines.get():
-        yield line
+async def start(message: Message, person: Caller, key: Key = None) -> StreamingResponse:
+    run = await runs.start(person, message.text, key=key)
+    return stream_of(person, run)
+
+
+@api.post("/runs/{run}/messages")
+async def send(run: str, message: Message, person: Caller, key: Key = None) -> StreamingResponse:
+    next_run = await runs.start(person, message.text, key=key, after=run)
+    return stream_of(person, next_run)
 
 
 @api.get("/runs/{run}")
-async def read(session: Annotated[Session, Depends(own_run)]) -> dict[str, Any]:
-    events = session.events
-    pauses = [{"id": p.id, "message": p.message, "schema": p.schema} for p in open_pauses(events)]
-    return {"replies": list(filter(None, map(reply_in, events))), "pauses": pauses}
+async def read(run: str, person: Caller) -> dict[str, Any]:
+    return run_view(await runs.read(person, run))
 
 
-@api.put("/runs/{run}/answers/{pause_id}")
-async def answer(
-    session: Annotated[Session, Depends(own_run)], pause_id: str, given: dict[str, Any]
-) -> dict[str, Any]:
-    run, user = UUID(session.id), session.user_id
-    given = {name: value for name, value in given.items() if value is not None}  # null is blank
-    # Without the lock, an answer that arrives while `book_visit` runs would run it again.
-    # A file lock also holds between processes. Runs share 256 files, so that none pile up.
-    async with AsyncFileLock(f"{DATABASE}.locks/{run.hex[:2]}"):
-        events = (await own_run(run, user)).events
-        stored = {r.id: r.response for event in events for r in event.get_function_responses()}
-        if pause := next((p for p in open_pauses(events) if p.id == pause_id), None):
-            if fault := fault_in(given, pause):  # ADK would store it first, and lose the pause
-                raise HTTPException(422, fault)
-            resume: dict[str, Any] = {"new_message": answer_message(pause, given)}
-        elif pause_id in stored:  # a crash may have cut the run short. This finishes it
-            resume = {"invocation_id": events[0].invocation_id}
-        else:
-            raise HTTPException(404, "This run has no such pause.")
-        async for _ in runner.run_async(user_id=user, session_id=session.id, **resume):
-            pass
-    if stored.get(pause_id, given) != given:
-        raise HTTPException(409, "This pause has another answer, and that one stands.")
-    return await read(await own_run(run, user))
+@api.put("/runs/{run}/answers/{pause:path}")
+async def answer(run: str, pause: str, given: dict[str, Any], person: Caller) -> dict[str, Any]:
+    return run_view(await runs.answer(person, run, pause, given))
+
+
+@api.post("/runs/{run}/retry")
+async def retry(run: str, person: Caller) -> dict[str, Any]:
+    return run_view(await runs.retry(person, run))
+
+
+@api.delete("/runs/{run}")
+async def cancel(run: str, person: Caller) -> dict[str, Any]:
+    return run_view(await runs.cancel(person, run))
+
+
+@api.get("/inbox")
+async def inbox(person: Caller, after: datetime | None = None) -> list[dict[str, Any]]:
+    return [
+        {"run": pause.run, "user": pause.user, "asked_at": pause.asked_at, **pause_view(pause)}
+        for pause in await runs.inbox(person, after)
+    ]
+
+
+@api.get("/health")
+async def health() -> dict[str, str]:
+    await runs.check_health()
+    return {"status": "ok"}
+
+
+# The rest plays a client, with no port and no real login.
+
+PEOPLE = {"alice": Person("alice"), "dana": Person("dana", roles=["dispatcher"])}
+
+
+async def pretend_login(bearer: Bearer) -> Person:
+    return PEOPLE[bearer.credentials]
+
+
+async def call(who: str, method: str, path: str, body: object = None) -> Any:
+    """Print a request and its response, and return the response's first line."""
+    async with httpx.AsyncClient(transport=httpx.ASGITransport(api)) as client:
+        headers = {"Authorization": f"Bearer {who}"}
+        response = await client.request(method, f"http://api{path}", json=body, headers=headers)
+    print(f"{who}: {method} {path} {json.dumps(body) if body else ''}".strip())
+    lines = [json.loads(line) for line in response.content.splitlines()]
+    for line in lines:
+        print(f"  {response.status_code} {json.dumps(line)}")
+    return lines[0]
+
+
+async def play_a_visit() -> None:
+    started = await call("alice", "POST", "/runs", {"text": "It crashes"})
+    run = f"/runs/{started['run']}"
+    state = await call("alice", "GET", run)
+    if state["status"] == "failed":
+        raise SystemExit("The run failed before its pause.")
+    offer = f"{run}/answers/{state['pauses'][0]['id']}"
+    await call("alice", "PUT", offer, {"book": True, "urgent": True})
+
+    [waiting] = await call("dana", "GET", "/inbox")
+    approval = f"{run}/answers/{waiting['id']}"
+    await call("alice", "PUT", approval, {"today": True})  # it is not hers to answer
+    await call("dana", "PUT", approval, {"today": True})
+    await call("dana", "PUT", approval, {"today": False})  # the first answer stands
+    await call("alice", "GET", run)
 
 
 async def main() -> None:
-    client = httpx.AsyncClient(transport=httpx.ASGITransport(api), base_url="http://127.0.0.1")
-
-    async def call(method: str, path: str, body: object = None, token: str = "alice") -> Any:
-        login = {"Authorization": f"Bearer {token}"}
-        response = await client.request(method, path, json=body, headers=login)
-        lines = [json.loads(line) for line in response.content.splitlines()]
-        print(f"{token}: {method} {path} {json.dumps(body) if body else ''}".strip())
-        print(*(f"  {response.status_code} {json.dumps(line)}" for line in lines), sep="\n")
-        return lines[0]
-
-    async with lifespan(api), client:
-        run = f"/runs/{(await call('POST', '/runs', {'text': 'It crashes'}))['run']}"
-        pauses = (await call("GET", run))["pauses"] or sys.exit("The run failed before its pause.")
-        for token, book in ("bob", True), ("alice", "maybe"), ("alice", True), ("alice", False):
-            await call("PUT", f"{run}/answers/{pauses[0]['id']}", {"book": book}, token)
+    api.dependency_overrides[signed_in] = pretend_login
+    with TemporaryDirectory() as folder:
+        runs.database = Path(folder, "runs.db")
+        async with runs:
+            await play_a_visit()
 
 
 if __name__ == "__main__":

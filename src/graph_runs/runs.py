@@ -51,12 +51,12 @@ class Runs:
         config: RunConfig | None = None,
         **services: Any,
     ) -> None:
-        self._app, self._location, self._limit = app, database, runs_per_user
+        self._app, self.database, self._limit = app, database, runs_per_user
         self._history, self._on_event = history, on_event
         self._driver = Driver(app, config, **services)
 
     async def __aenter__(self) -> Self:
-        location = str(self._location or os.environ.get("DATABASE_URL") or "runs.db")
+        location = str(self.database or os.environ.get("DATABASE_URL") or "runs.db")
         self._db = connect(location, self._app.name)
         self._worker = Worker(self._driver, self._db, self._history, self._on_event)
         try:

@@ -1,7 +1,9 @@
 """Small graphs for the tests of graph_runs."""
 
 import asyncio
+import time
 
+import jwt
 from google.adk import Event, Workflow
 from google.adk.apps import App
 from google.adk.events import RequestInput
@@ -13,6 +15,15 @@ from graph_runs import Person
 ALICE, BOB = Person("alice"), Person("bob")
 MARIA, OMAR = Person("maria", ["manager"]), Person("omar", ["manager"])
 YES, NO = {"approved": True}, {"approved": False}
+LOGIN = {"JWT_SECRET": "s" * 32, "JWT_ISSUER": "us", "JWT_AUDIENCE": "service"}
+
+
+def claims_of(name, *roles):
+    return {"sub": name, "roles": roles, "iss": "us", "aud": "service", "exp": time.time() + 3600}
+
+
+def signed_in(name, *roles):
+    return {"Authorization": f"Bearer {jwt.encode(claims_of(name, *roles), LOGIN['JWT_SECRET'])}"}
 
 
 class Decision(BaseModel):

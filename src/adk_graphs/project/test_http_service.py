@@ -1,27 +1,44 @@
 import json
+import time
 from pathlib import Path
 
+import jwt
 import pytest
+import service
 from fastapi.testclient import TestClient
-from google.adk.sessions import DatabaseSessionService
 
-import agent
+from graph_runs.login import Login
 from tutorial_kit import ScriptedModel
 
+SECRET = "a secret for this test, and for nothing else"
 
-def test_only_the_owner_answers_a_pause(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+
+def signed_in_as(name: str, *roles: str) -> dict[str, str]:
+    claims = {"sub": name, "roles": roles, "iss": "test", "aud": "test", "exp": time.time() + 600}
+    return {"Authorization": f"Bearer {jwt.encode(claims, SECRET)}"}
+
+
+@pytest.fixture(autouse=True)
+def own_database_and_login(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(tmp_path)
-    sessions = DatabaseSessionService(f"sqlite+aiosqlite:///{tmp_path / 'test.db'}")
-    monkeypatch.setattr(agent, "sessions", sessions)  # so that the real database is left alone
-    monkeypatch.setattr(agent.runner, "session_service", sessions)
-    alice, bob = {"Authorization": "Bearer alice"}, {"Authorization": "Bearer bob"}
+    monkeypatch.setattr(service.runs, "database", tmp_path / "test.db")
+    settings = {"JWT_SECRET": SECRET, "JWT_ISSUER": "test", "JWT_AUDIENCE": "test"}
+    monkeypatch.setattr(service, "login", Login(settings))
+
+
+def test_the_customer_books_and_only_a_dispatcher_approves() -> None:
+    alice, dana = signed_in_as("alice"), signed_in_as("dana", "dispatcher")
     replies = {"note_taker": ["An internal note."], "adviser": ["Restart it."]}
-    with ScriptedModel(replies=replies), TestClient(agent.api, headers=alice) as client:
+    with ScriptedModel(replies=replies), TestClient(service.api, headers=alice) as client:
         stream = client.post("/runs", json={"text": "It crashes"}).text
         assert "internal" not in stream
         run = f"/runs/{json.loads(stream.splitlines()[0])['run']}"
-        answer = f"{run}/answers/{client.get(run).json()['pauses'][0]['id']}"
-        assert client.put(answer, json={"book": True}, headers=bob).status_code == 404
-        assert client.put(answer, json={"book": "maybe"}).status_code == 422
-        said = client.put(answer, json={"book": True}).json()["replies"]
-    assert said == ["Restart it.", "Your visit is booked."]
+        [offer] = client.get(run).json()["pauses"]
+        client.put(f"{run}/answers/{offer['id']}", json={"book": True, "urgent": True})
+
+        [waiting] = client.get("/inbox", headers=dana).json()
+        approval = f"{run}/answers/{waiting['id']}"
+        assert client.put(approval, json={"today": True}).status_code == 404
+        assert client.put(approval, json={"today": True}, headers=dana).status_code == 200
+        said = client.get(run).json()["replies"]
+    assert said == ["Restart it.", "Your visit is booked.", "An engineer is coming today."]

@@ -1,0 +1,1 @@
+"""The graph that http_service.py serves."""
