@@ -81,11 +81,12 @@ def test_a_model_that_skips_invents_or_fails_loses_no_review():
         ]
 
 
-@pytest.mark.parametrize("failure", [RuntimeError("down"), "not JSON"])
-def test_a_batch_that_fails_loses_no_other(failure):
-    with ScriptedModel(replies={"batch_labeller": [failure, labels("tech")], "digester": ["x"]}):
-        digest, *unread = report_on("1: It crashes\n" * 51)
-    assert (digest, len(unread)) == ("tech, 1 complaint: `x`", 50)
+@pytest.mark.parametrize("failure", [400, "not JSON"])
+def test_a_batch_that_fails_loses_no_other(live, failure):
+    usual = live.respond
+    live.respond = lambda request: failure if "zebra" in str(request) else usual(request)
+    digest, *unread = report_on("1: A zebra\n" * 50 + "1: It crashes")
+    assert (digest.startswith("tech, 1 complaint"), len(unread)) == (True, 50)
 
 
 def test_a_review_that_a_filter_stops_takes_no_other_with_it():

@@ -2,6 +2,7 @@
 
 import ast
 import base64
+import json
 import os
 import re
 import shlex
@@ -203,7 +204,9 @@ def test_with_only_its_requirements_a_project_runs_passes_and_is_served(bare_pyt
     text, image = attached(b"1: A zebra crashes", "text/plain"), attached(b"GIF", "image/gif")
     typed, *files = chat(bare_python, folder, {"text": "1: A zebra crashes"}, text, image)
     for events in typed, files[0]:
-        assert ('"content"' in events, '"error' in events) == (True, False), events
+        sent = [json.loads(line.removeprefix("data: ")) for line in events.splitlines() if line]
+        keys = {key for event in sent for key in event}
+        assert keys & {"content", "error", "errorCode"} == {"content"}, events
     assert ("zebra" in files[0], "cannot read" in files[1]) == ("zebra" in typed, True)
 
 

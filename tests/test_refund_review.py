@@ -39,7 +39,7 @@ from harness import (
     wait_until,
 )
 from reviews.paperwork import FiledPaperwork, Paperwork, paperwork_for
-from reviews.records import SYSTEM, Request
+from reviews.records import SYSTEM, Origin, Request
 from reviews.rules import open_review, record
 from storefront.records import Refund
 from storefront.sample import sample_shop
@@ -87,6 +87,14 @@ def review(*arguments):
     return play("refund_review", *arguments)
 
 
+def stored_folder(version, database):
+    """A folder as a release left it, without its outbox. Returns what its log holds."""
+    FOLDER.mkdir()
+    restore(f"refund-review-format-{version}.sql", FOLDER / database)
+    shutil.copy(ROOT / "tests" / "fixtures" / f"refund-review-format-{version}.jsonl", LOG)
+    return audit()
+
+
 def paused():
     """The arguments that the script prints for resuming, less the decision."""
     screen = review("--amount", "750", "--reason", "Urgent refund needed").stdout
@@ -132,7 +140,7 @@ async def test_these_wait_for_a_manager(text, why):
 def test_earlier_reviews_of_the_order_count(first, decision, second, words):
     screen = review("--order", "8117", "--amount", first.split()[0], "--reason", first).stdout
     if decision:
-        review("--resume", re.search(r"run +(\w+)", screen)[1], *decision)
+        review("--resume", re.search(r"run +(\S+)", screen)[1], *decision)
     assert words in review("--order", "8117", "--amount", second, "--reason", "Again").stdout
     assert "APPROVED by" in review("--order", "8492", "--amount", "5", "--reason", "New").stdout
 
@@ -280,7 +288,7 @@ def test_approvals_in_any_order_fill_an_order_and_never_overdraw_it(seed):
         approval = reviews[number].to("REQUIRES_HUMAN_APPROVAL", None).to("APPROVED", "Maria")
         fits = amounts[number] <= left
         for _ in range(2):  # as after a crash
-            status = record(shop, papers, f"run-{number}", "alice", approval).status
+            status = record(shop, papers, Origin(f"run-{number}", "s", "alice"), approval).status
             assert status == ("APPROVED" if fits else "REFUSED")
         left -= amounts[number] * fits
         if fits and rng.random() < 0.5:
@@ -350,19 +358,26 @@ def test_the_first_decision_stands():
     assert "not UTF-8" in review(*arguments, "--approve", "--by", "\udcff").stderr
     assert "--by NAME" in review(*arguments).stdout
     assert review(*arguments, *APPROVE, "--note", "Checked").returncode == 0
-    for again, status in (APPROVE, 0), (REJECT, 1), ((), 0):
+    assert "outcome APPROVED by `Maria`" in review(*arguments).stdout
+    for again, status in (APPROVE, 0), (REJECT, 1), (["--withdraw"], 1):
         result = review(*arguments, *again)
-        assert (result.returncode, "already APPROVED by `Maria`" in result.stdout) == (status, True)
+        assert (
+            result.returncode,
+            "that stands.\noutcome APPROVED by `Maria`" in result.stdout,
+        ) == (
+            status,
+            True,
+        )
     assert (audit(), len(outbox())) == ([WAITS, APPROVED], 1)
-    assert "Nothing is waiting" in review("--resume", "nope", *APPROVE).stderr
+    assert "no such run" in review("--resume", "nope", *APPROVE).stderr
 
 
 @pytest.mark.parametrize(
     "line",
     [
         "        reason = quoted(",
-        "        return node_input\n",
-        "        told = ",
+        '        if review.status == "RECEIVED":',
+        "        approver, detail = ",
     ],
     ids=["after the answer", "after the audit line", "after the mail"],
 )
@@ -397,7 +412,7 @@ def test_an_automatic_approval_whose_mail_meets_a_full_disk():
     failed = review("--amount", "45", "--reason", "Broken")
     assert (failed.returncode, "No space left" in failed.stderr, outbox()) == (1, True, [])
     full.unlink()
-    assert review(*re.search(r"--resume \w+", failed.stdout)[0].split()).returncode == 0
+    assert review(*re.search(r"--resume \S+", failed.stderr)[0].split()).returncode == 0
     assert (len(audit()), len(outbox())) == (1, 1)
 
 
@@ -411,8 +426,8 @@ def test_the_log_drops_half_a_line_and_never_a_whole_one(old):
 
 @slow
 def test_the_loser_of_two_decisions_at_once_is_told_who_won():
-    arguments, line = paused(), "    answer = {"
-    meet = f"    Path(by).touch()\n    while not Path('go').exists(): pass\n{line}"
+    arguments, line = paused(), "        run = await carry_on("
+    meet = f"        import os; Path(by).touch()\n        while not Path('go').exists(): os.sched_yield()\n{line}"
     command = [sys.executable, edited("refund_review", (line, meet)), *arguments]
     options = {"stdin": subprocess.DEVNULL, "stdout": PIPE, "stderr": PIPE, "text": True}
     both = [subprocess.Popen([*command, *words], **options) for words in (APPROVE, REJECT)]
@@ -423,32 +438,58 @@ def test_the_loser_of_two_decisions_at_once_is_told_who_won():
     ends = sorted((process.wait(60), *process.communicate()) for process in both)
     _, (_, status, by) = audit()
     assert [(code, errors) for code, _, errors in ends] == [(0, ""), (1, "")]
-    assert f"This was already {status} by `{by}`, and that stands." in ends[1][1]
+    assert re.search(f"that stands.*outcome {status} by `{by}`", ends[1][1], re.DOTALL)
     assert len(outbox()) == 1
 
 
 @pytest.mark.parametrize(
-    ("id_", "told", "lines", "mails"),
+    ("id_", "told", "lines"),
     [
-        ("b3b0cdd9c8e0", "APPROVED by `Maria`: `$750.00 on order 8492`", [APPROVED], 1),
-        ("73beb24ebed8", "APPROVED by `Maria`: `$45.00 on order 8117`", [APPROVED], 1),
-        ("prose", "APPROVED by `Maria`: `$150.00 on order 8492`", [APPROVED], 1),
-        (
-            "d63f168ec6eb",
-            "APPROVED by `Omar`: `$300.00 on order 8492`",
-            [],
-            1,
-        ),  # killed before the mail
-        ("be9c8530a036", "already REJECTED by `Omar`", [], 0),
+        ("b3b0cdd9c8e0", "APPROVED by `Maria`: `$750.00 on order 8492`", [APPROVED]),
+        ("73beb24ebed8", "APPROVED by `Maria`: `$45.00 on order 8117`", [APPROVED]),
+        ("prose", "APPROVED by `Maria`: `$150.00 on order 8492`", [APPROVED]),
+        ("d63f168ec6eb", "APPROVED by `Omar`: `$300.00 on order 8492`", []),
+        ("be9c8530a036", "that stands.\noutcome REJECTED by `Omar`", []),
     ],
 )
-def test_a_folder_that_the_first_release_left(id_, told, lines, mails):
-    FOLDER.mkdir()
-    restore("refund-review-format-1.sql", FOLDER / "paused.db")
-    shutil.copy(ROOT / "tests" / "fixtures" / "refund-review-format-1.jsonl", LOG)
-    before = audit()
+def test_a_folder_that_the_first_release_left(id_, told, lines):
+    before = stored_folder(1, "paused.db")
     assert told in review("--resume", id_, *APPROVE).stdout
-    assert (audit(), len(outbox())) == (before + lines, mails)
+    # Whichever run is named, the one that was killed before its mail is finished too.
+    assert (audit(), len(outbox())) == (before + lines, len(lines) + 1)
+
+
+@pytest.mark.parametrize(
+    ("version", "database", "ids"),
+    [(2, "paused.db", ["111321fe42d4", "6ea786c5556a", "17d2528473ab", "c6ea1a34b770"])],
+)
+def test_a_stored_folder_with_two_requests_that_do_not_both_fit(version, database, ids):
+    before = stored_folder(version, database)
+    done, first, second, killed = ids
+    assert "outcome APPROVED by `Omar`" in review("--resume", done).stdout
+    assert audit() == [*before, ("REQUIRES_HUMAN_APPROVAL", "REJECTED", "Lena")]  # the killed one
+    assert review("--resume", killed, *APPROVE).returncode == 1
+    assert "--by NAME" in review("--resume", first).stdout
+    assert review("--resume", first, *APPROVE).returncode == 0
+    refused = review("--resume", second, *APPROVE)
+    assert (refused.returncode, "order 8492 has $49.00 left" in refused.stdout) == (1, True)
+    assert (len(audit()), len(outbox())) == (len(before) + 3, 3)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_the_command_withdraws_a_request(stored):
+    arguments = (
+        ["--resume", "6ea786c5556a"] if stored and stored_folder(2, "paused.db") else paused()
+    )
+    for _ in range(2):
+        result = review(*arguments, "--withdraw")
+        assert (result.returncode, "outcome WITHDRAWN" in result.stdout) == (0, True)
+    assert review(*arguments, *APPROVE).returncode == 1
+    assert [entry[1] for entry in audit()].count("WITHDRAWN") == 1
+
+
+def test_the_audit_log_holds_the_id_that_resumes_a_review():
+    assert paused()[-1] == json.loads(LOG.read_text())["session"]
 
 
 def test_options_and_exit_status():

@@ -88,21 +88,9 @@ def batch_complaints(node_input: list[str]) -> Event:
     return Event(output=batches, state={"malformed": malformed, "digests": [], "unread": []})
 
 
-async def label(ctx: Context, texts: list[str]) -> list[Review]:
-    numbered = [{"id": number, "text": text} for number, text in enumerate(texts)]
-    try:
-        # Each call gets a branch of its own, so that no agent sees another's conversation.
-        reply = await ctx.run_node(batch_labeller, numbered, use_sub_branch=True)
-        topics = {label.id: label.topic for label in Labels.model_validate(reply).labels}
-    except Exception as error:
-        blocked = any(isinstance(cause, Blocked) for cause in causes(error))
-        if blocked and len(texts) > 1:  # halve the batch, to find the review that a filter stops
-            half = len(texts) // 2
-            return await label(ctx, texts[:half]) + await label(ctx, texts[half:])
-        # One item that raises fails the whole worker, so report the failure as data.
-        return [Review(text=text, error=explain(error)[0]) for text in texts]
-
-    # Go through our own list, not the model's, because a model may skip a review.
+def with_topics(texts: list[str], reply: Labels) -> list[Review]:
+    """Go through our own list, not the model's, because a model may skip a review."""
+    topics = {item.id: item.topic for item in reply.labels}
     reviews = []
     for number, text in enumerate(texts):
         if number in topics:
@@ -110,6 +98,21 @@ async def label(ctx: Context, texts: list[str]) -> list[Review]:
         else:
             reviews.append(Review(text=text, error="The model gave it no label."))
     return reviews
+
+
+async def label(ctx: Context, texts: list[str]) -> list[Review]:
+    numbered = [{"id": number, "text": text} for number, text in enumerate(texts)]
+    try:
+        # Each call gets a branch of its own, so that no agent sees another's conversation.
+        reply = await ctx.run_node(batch_labeller, numbered, use_sub_branch=True)
+        return with_topics(texts, Labels.model_validate(reply))
+    except Exception as error:
+        blocked = any(isinstance(cause, Blocked) for cause in causes(error))
+        if blocked and len(texts) > 1:  # halve the batch, to find the review that a filter stops
+            half = len(texts) // 2
+            return await label(ctx, texts[:half]) + await label(ctx, texts[half:])
+        # One item that raises fails the whole worker, so report the failure as data.
+        return [Review(text=text, error=explain(error)[0]) for text in texts]
 
 
 # A parallel worker is given a list and runs once for each item. Its output is a list, in order.

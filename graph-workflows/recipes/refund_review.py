@@ -4,23 +4,27 @@ Each change of status goes to audit.jsonl, and each outcome to the outbox. It do
 
     python refund_review.py --amount 45 --order 8117 --reason "Item defective"
     python refund_review.py --resume ID --approve --by Maria --note "Checked the order"
+    python refund_review.py --resume ID --withdraw
 """
 
 import json
 import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from http import HTTPStatus
 from pathlib import Path
 from uuid import uuid4
 
-from filelock import AsyncFileLock
-from google.adk import Context, Event, Runner, Workflow
+from google.adk import Context, Event, Workflow
 from google.adk.apps import App
 from google.adk.events import RequestInput
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.workflow import DEFAULT_ROUTE, START, node
 from pydantic import ValidationError
 
+from graph_runs import Person, Refused, Run, Runs
 from reviews.paperwork import FOLDER, paperwork_for
-from reviews.records import SYSTEM, Form, Request, Review, SignedDecision, Status
+from reviews.records import SYSTEM, Form, Origin, Request, Review, SignedDecision, Status
 from reviews.rules import findings, open_review, record
 from storefront.sample import sample_shop
 from storefront.shop import Shop
@@ -31,11 +35,18 @@ from tutorial_kit import (
     own_command,
     quoted,
     show,
-    user_message,
     withdrawn,
 )
-from tutorial_kit.forms import GuardForms, filled_in
-from tutorial_kit.resuming import carry_on
+from tutorial_kit.forms import GuardForms, ask_for, filled_in
+from tutorial_kit.pauses import Answer
+
+# What each pause declares: who may answer it, and the answer to use if the customer withdraws.
+FOR_THE_CUSTOMER = {"answered_by": "user"}
+FOR_A_MANAGER = {"answered_by": "manager", "if_withdrawn": {"approved": False, "by": "nobody"}}
+
+
+def origin(ctx: Context) -> Origin:
+    return Origin(run=ctx.invocation_id, session=ctx.session.id, customer=ctx.user_id)
 
 
 def build_workflow(shop: Shop, folder: Path | None = None) -> Workflow:
@@ -48,7 +59,7 @@ def build_workflow(shop: Shop, folder: Path | None = None) -> Workflow:
             request = Request.model_validate_json(node_input)
         except ValidationError:  # an amount or an order is never guessed from prose
             question = "To ask for a refund, fill in these fields."
-            form = filled_in(ctx, Form, question, answered_by="user")
+            form = filled_in(ctx, Form, question, FOR_THE_CUSTOMER)
             if isinstance(form, RequestInput):
                 return form
             request = Request(**form.model_dump())
@@ -69,7 +80,7 @@ def build_workflow(shop: Shop, folder: Path | None = None) -> Workflow:
 
     def audit(ctx: Context, node_input: Review) -> Review:
         """A crash can repeat this node, so `record` writes each of a run's changes only once."""
-        return record(shop, papers, ctx.invocation_id, ctx.user_id, node_input)
+        return record(shop, papers, origin(ctx), node_input)
 
     @node(rerun_on_resume=True)
     def human_gate(ctx: Context, node_input: Review) -> Review | RequestInput:
@@ -78,13 +89,8 @@ def build_workflow(shop: Shop, folder: Path | None = None) -> Workflow:
 
         reason = quoted(node_input.request["reason"])
         question = f"Refund {node_input.detail()}? The reason given: {reason}"
-        decision = filled_in(
-            ctx,
-            SignedDecision,
-            f"{question}\n\nFindings: {node_input.note}.",
-            answered_by="manager",
-            if_withdrawn={"approved": False, "by": "the customer"},
-        )
+        question += f"\n\nFindings: {node_input.note}."
+        decision = filled_in(ctx, SignedDecision, question, FOR_A_MANAGER)
         if isinstance(decision, RequestInput):
             return decision
         status: Status = "APPROVED" if decision.approved else "REJECTED"
@@ -92,7 +98,7 @@ def build_workflow(shop: Shop, folder: Path | None = None) -> Workflow:
 
     def audit_outcome(ctx: Context, node_input: Review) -> Event:
         """Others may have been approved since the request, so `record` checks the order again."""
-        review = record(shop, papers, ctx.invocation_id, ctx.user_id, node_input)
+        review = record(shop, papers, origin(ctx), node_input)
         if review.status == "RECEIVED":  # it is no longer one that the policy may approve
             return Event(route="flagged", output=review)
         return Event(route="recorded", output=review)
@@ -131,6 +137,84 @@ root_agent = build_workflow(sample_shop())
 app = App(name="refund_review", root_agent=root_agent, plugins=[GuardForms(), ReadAttachments()])
 
 
+# In a service, these come from the login.
+CUSTOMER = Person("alice")
+MANAGER = Person("manager", roles=["manager"])
+TOO_LATE = "This was already decided, and that stands."
+
+
+@asynccontextmanager
+async def open_runs(folder: Path) -> AsyncIterator[Runs]:
+    """`Runs` stores every step, takes one answer to a pause, and finishes a run after a crash."""
+    folder.mkdir(parents=True, exist_ok=True)
+    filing = app.model_copy(update={"root_agent": build_workflow(sample_shop(), folder)})
+    async with Runs(filing, folder / "runs.db", on_event=show) as runs:
+        older = folder / "paused.db"  # where earlier versions of this script kept their runs
+        if older.exists():
+            terms = {"assess_risk": FOR_THE_CUSTOMER, "human_gate": FOR_A_MANAGER}
+            await runs.adopt(SqliteSessionService(str(older)), terms)
+        yield runs
+
+
+async def submit(runs: Runs, amount: str | None, reason: str | None, order: str | None) -> str:
+    request = {"order_id": order, "amount": amount, "reason": reason}
+    run_id = await runs.start(CUSTOMER, json.dumps(request, ensure_ascii=False))
+    print(f"run     {run_id}", flush=True)  # the id for --resume
+    return run_id
+
+
+async def decide(runs: Runs, run_id: str, decision: Answer | None) -> None:
+    """Give the manager's decision or, if there is none, ask for it at a terminal."""
+    for pause in (await runs.read(MANAGER, run_id)).pauses:
+        answer = decision or ask_for(pause.schema)
+        try:
+            if answer:
+                await runs.answer(MANAGER, run_id, pause.id, answer)
+        except Refused as refusal:
+            if refusal.status != HTTPStatus.CONFLICT:
+                raise
+            print(TOO_LATE)
+
+
+async def carry_on(runs: Runs, run_id: str, decision: Answer | None, withdraw: bool) -> Run:
+    """Take the review as far as it can go."""
+    run = await runs.retry(CUSTOMER, run_id)  # if a full disk stopped it, it goes on from there
+    if run.status in ("done", "cancelled") and (decision or withdraw):
+        print(TOO_LATE)
+    elif run.status == "waiting" and withdraw:
+        await runs.cancel(CUSTOMER, run_id)
+    elif run.status == "waiting":
+        await decide(runs, run_id, decision)
+    return await runs.wait(CUSTOMER, run_id)
+
+
+def report(run: Run, folder: Path, wanted: Status | None) -> int:
+    """Say how the review stands. Returns 1 if it was refused, or did not end as wanted."""
+    resume = ["--folder", folder.resolve(), "--resume", run.id]
+    if run.status == "failed":
+        sys.exit(f"{run.error}\nMend that, and then run: {own_command(*resume)}")
+    if run.status == "waiting":
+        print("REQUIRES_HUMAN_APPROVAL. To decide, run this with your name (or --reject):")
+        print(own_command(*resume, "--approve", "--by", "NAME"))
+        return 0
+
+    status, approver = run.output["status"], quoted(run.output["approver"])
+    print(f"outcome {status} by {approver}")
+    if status == "REFUSED" or (wanted and status != wanted):
+        return 1
+    return 0
+
+
+def outcome_wanted(approve: bool, reject: bool, withdraw: bool, by: str) -> Status | None:
+    flags: dict[Status, bool] = {"APPROVED": approve, "REJECTED": reject, "WITHDRAWN": withdraw}
+    chosen = [status for status, is_given in flags.items() if is_given]
+    if len(chosen) > 1:
+        sys.exit("Give --approve, --reject or --withdraw, and only one of them.")
+    if (approve or reject) and not by.strip():
+        sys.exit("Give --by NAME: the audit log needs the name of whoever decides.")
+    return chosen[0] if chosen else None
+
+
 async def main(
     *,
     amount: str | None = None,
@@ -140,38 +224,23 @@ async def main(
     resume: str | None = None,
     approve: bool = False,
     reject: bool = False,
+    withdraw: bool = False,
     by: str = "",
     note: str | None = None,
 ) -> int:
-    misused = (amount or reason or order) if resume else None in (amount, reason)
-    if misused or approve + reject > bool(resume):
+    wanted = outcome_wanted(approve, reject, withdraw, by)
+    is_new_request = None not in (amount, reason) and not resume and not wanted
+    is_old_request = resume and not any([amount, reason, order])
+    if not is_new_request and not is_old_request:
         sys.exit("Give --amount and --reason, or --resume ID with --approve or --reject.")
-    if (approve or reject) and not by.strip():
-        sys.exit("Give --by NAME: the audit log needs the name of whoever decides.")
-    folder.mkdir(parents=True, exist_ok=True)
-    sessions, id_ = SqliteSessionService(str(folder / "paused.db")), resume or uuid4().hex[:12]
-    own = app.model_copy(update={"root_agent": build_workflow(sample_shop(), folder)})
-    runner = Runner(app=own, session_service=sessions, auto_create_session=True)
-    lock = folder / "paused.lock"
-    if not resume:
-        request = {"id": f"REQ-{id_}", "order_id": order, "amount": amount, "reason": reason}
-        first = user_message(json.dumps(request, ensure_ascii=False))
-        print(f"run     {id_} (if it is cut short, --resume {id_} finishes it)", flush=True)
-        async with AsyncFileLock(lock):  # so that of two requests at once, one sees the other
-            async for event in runner.run_async(user_id="alice", session_id=id_, new_message=first):
-                show(event)
 
-    answer = {"approved": approve, "by": by, "note": note} if approve or reject else None
-    output, too_late = await carry_on(runner, "alice", id_, answer, lock)
-    if output is None:
-        print("REQUIRES_HUMAN_APPROVAL. To decide, run this with your name (or --reject):")
-        where = ["--folder", folder.resolve(), "--resume", id_]
-        print(own_command(*where, "--approve", "--by", "NAME"))
-        return 0
-    status, approver = output["status"], quoted(output["approver"])
-    if too_late or (resume and not answer):
-        print(f"This was already {status} by {approver}, and that stands.")
-    return int(status == "REFUSED" or (too_late and approve != (status == "APPROVED")))
+    decision = None
+    if wanted in ("APPROVED", "REJECTED"):
+        decision = {"approved": approve, "by": by, "note": note}
+    async with open_runs(folder) as runs:
+        run_id = resume or await submit(runs, amount, reason, order)
+        run = await carry_on(runs, run_id, decision, withdraw)
+    return report(run, folder, wanted)
 
 
 if __name__ == "__main__":

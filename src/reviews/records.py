@@ -1,7 +1,7 @@
 """What a customer asks, what a manager answers, and the review that travels between nodes."""
 
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 from uuid import uuid4
 
 from pydantic import BaseModel, Field
@@ -34,6 +34,14 @@ class SignedDecision(BaseModel):
     approved: bool = Field(description="Tick this to approve. Leave it unticked to reject.")
     note: str | None = Field(None, description="For the record. It is not sent to the customer.")
     by: str = Field(description="The audit log needs the name of whoever decides.")
+
+
+class Origin(NamedTuple):
+    """Where an entry of the audit log comes from."""
+
+    run: str
+    session: str
+    customer: str
 
 
 class Review(BaseModel):

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from reviews.paperwork import Paperwork
-from reviews.records import SYSTEM, Request, Review
+from reviews.records import SYSTEM, Origin, Request, Review
 from storefront import policy, records
 from storefront.money import UnclearAmount, checked, dollars, parse_figure
 from storefront.records import Order
@@ -61,7 +61,7 @@ def _committed(order: Order, approved: list[Review]) -> Decimal:
     return min(order.total, max(order.refunded, in_all, *after_each))
 
 
-def record(shop: Shop, papers: Paperwork, run: str, customer: str, review: Review) -> Review:
+def record(shop: Shop, papers: Paperwork, origin: Origin, review: Review) -> Review:
     """Write a change of status to the log, once, and return the review as it was written.
 
     An approval is checked again first, because others may have been approved since the request.
@@ -69,13 +69,13 @@ def record(shop: Shop, papers: Paperwork, run: str, customer: str, review: Revie
     is not written, and comes back as RECEIVED.
     """
     with papers.locked():
-        for entry in papers.entries(run):  # a run leaves each status only once
-            if (entry["run"], entry["previous"]) == (run, review.previous):
+        for entry in papers.entries(origin.run):  # a run leaves each status only once
+            if (entry["run"], entry["previous"]) == (origin.run, review.previous):
                 return Review.model_validate(entry)
         if review.status == "APPROVED":
-            review = _checked_again(shop, papers, customer, review)
+            review = _checked_again(shop, papers, origin.customer, review)
         if review.status != "RECEIVED":
-            papers.append({"run": run, "customer": customer, **review.model_dump(mode="json")})
+            papers.append(origin._asdict() | review.model_dump(mode="json"))
         return review
 
 

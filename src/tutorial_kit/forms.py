@@ -11,7 +11,8 @@ from google.genai import types
 from pydantic import BaseModel, Field, ValidationError, create_model
 
 from .guard import GuardPauses
-from .pauses import Answer
+from .pauses import Answer, Pause
+from .person import _ask
 from .text import quoted
 
 Form = TypeVar("Form", bound=BaseModel)
@@ -19,7 +20,9 @@ Form = TypeVar("Form", bound=BaseModel)
 _START_AGAIN = Field(False, description="Tick this to drop what was kept, and get the whole form.")
 
 
-def filled_in(ctx: Context, form: type[Form], question: str, **terms: Any) -> Form | RequestInput:
+def filled_in(
+    ctx: Context, form: type[Form], question: str, terms: dict[str, Any]
+) -> Form | RequestInput:
     """The form, once the node's answers have filled it in, or else a pause with these `terms`.
 
     The node needs `rerun_on_resume=True`.
@@ -73,6 +76,11 @@ def _in_words(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return str(value)
+
+
+def ask_for(schema: dict[str, Any]) -> Answer | None:
+    """A form that is filled in at the terminal, or by a sample. None if nobody is there."""
+    return _ask(Pause(id="", name="", message="", schema=schema, payload=None), repeat=False)
 
 
 class GuardForms(GuardPauses):
