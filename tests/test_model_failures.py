@@ -102,6 +102,12 @@ async def test_what_no_wait_cures_stops_at_once(live, replies, capsys, reply, ad
     assert (len(live.requests), capsys.readouterr().err) == (1, "")
 
 
+def test_an_openai_server_is_reached_from_one_event_loop_after_another(openai, replies):
+    choice = {"finish_reason": "stop", "message": {"role": "assistant", "content": "Hi."}}
+    replies.append(Raw(200, {"model": "x", "choices": [choice]}))
+    assert [asyncio.run(chat().say("Hello")).said for _ in range(3)] == [["Hi."]] * 3
+
+
 async def test_openais_spent_credit_stops_at_once(live, openai, replies):
     replies.append(refusal(429, "No more.", {"Retry-After": "1"}, code="insufficient_quota"))
     said = await failure(NoModel)

@@ -68,5 +68,11 @@ def _openai(name: str) -> BaseLlm:
             "Set OPENAI_API_KEY, or set OPENAI_BASE_URL to your own server, such as "
             "http://localhost:11434/v1"
         )
-    client = AsyncOpenAI(api_key=key or "none", timeout=TIMEOUT_SECONDS, max_retries=0)
+    client = AsyncOpenAI(
+        api_key=key or "none",
+        timeout=TIMEOUT_SECONDS,
+        max_retries=0,
+        # A connection that was kept would belong to one event loop, and fail in the next.
+        default_headers={"Connection": "close"},
+    )
     return OpenAILlm(model=name, client=client)
