@@ -1,11 +1,11 @@
 import os
 import socket
 
-# Before anything imports the kit: no test may see the developer's keys, proxy or .env.
+# Before anything imports the kit: no test may see the developer's keys, data, proxy or .env.
+MODELS = ("GOOGLE_", "GEMINI_", "OPENAI_", "ANTHROPIC_")
+SERVICES = ("DESK_", "TEMPORAL_", "DATABASE_URL", "REQUIRE_LOGIN", "JWT_")
 for name in list(os.environ):
-    if name.upper().startswith(
-        ("GOOGLE_", "GEMINI_", "OPENAI_", "ANTHROPIC_", "DESK_", "TEMPORAL_")
-    ):
+    if name.upper().startswith(MODELS + SERVICES):
         del os.environ[name]
 os.environ.update(ADK_MODEL="offline", PYTHON_DOTENV_DISABLED="1", NO_PROXY="127.0.0.1,localhost")
 

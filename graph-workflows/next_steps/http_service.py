@@ -23,11 +23,11 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from google.adk.agents.run_config import RunConfig, StreamingMode  # type: ignore[attr-defined]
 from google.adk.sessions import DatabaseSessionService
 from pydantic import BaseModel
-from visits.agent import app
 
 from graph_runs import Person, Question, Refused, Run, Runs
 from graph_runs.login import Login
 from tutorial_kit import MODEL, Sample, launch
+from visits.agent import app
 
 login = Login()  # verifies tokens as the JWT_ variables say
 runs = Runs(app, config=RunConfig(streaming_mode=StreamingMode.SSE))  # DATABASE_URL, or runs.db

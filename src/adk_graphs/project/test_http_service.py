@@ -4,9 +4,9 @@ from pathlib import Path
 
 import jwt
 import pytest
-import service
 from fastapi.testclient import TestClient
 
+import service
 from graph_runs.login import Login
 from tutorial_kit import ScriptedModel
 
