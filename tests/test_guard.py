@@ -157,6 +157,11 @@ def test_words_at_the_prompt_of_adk_run(typed, said):
     assert reply.startswith(said)
 
 
+def test_a_form_whose_answer_is_the_word_cancel_withdraws_nothing():
+    chat = converse(asking(str, answered_by="manager"), "Go", {"result": "cancel"})
+    assert chat.said == ["got cancel"]
+
+
 def two_branches(first, second):
     def branch(name, terms):
         def ask():

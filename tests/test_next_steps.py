@@ -16,6 +16,7 @@ from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.genai import types
 
 from adk_graphs.web import ScriptLoader
+from graph_runs import Person, Runs
 from harness import ROOT, Chat, at_terminal, find, missing, play, script, slow
 from tutorial_kit import MODEL, ScriptedModel, answer_pause, converse, demo
 from tutorial_kit.person import sample_answers
@@ -174,6 +175,20 @@ def test_two_cancellations_in_one_turn_get_one_receipt(answers, last):
     assert len(model.requests[-1].contents[-1].parts) == 2
 
 
+async def test_under_graph_runs_a_turn_is_answered_singly_or_cancelled_whole():
+    alice = Person("alice")
+    async with Runs(script("agent_tools").app) as runs:
+        with assistant(at_once("8493", "8494"), "Kept.", at_once("8493", "8494"), "Done!"):
+            run = await runs.wait(alice, await runs.start(alice, "Cancel both"))
+            await runs.answer(alice, run.id, run.pauses[0].id, YES)
+            cancelled = await runs.cancel(alice, run.id)
+            run = await runs.wait(alice, await runs.start(alice, "Cancel both", after=run.id))
+            for pause in run.pauses:
+                done = await runs.answer(alice, run.id, pause.id, YES)
+    assert (cancelled.status, cancelled.replies) == ("cancelled", ["Kept."])
+    assert done.replies == ["Done!", "Cancelled orders: 8493, 8494."]
+
+
 def test_converse_wants_every_answer_of_a_turn():
     with assistant(at_once("8493", "8494")), pytest.raises(AssertionError, match="order 8494"):
         converse(script("agent_tools").root_agent, "Cancel both", YES)
@@ -231,7 +246,11 @@ def wish(*matches, action="buy", name=None):
 
 
 def test_an_agent_is_sent_what_was_said_and_the_message_once():
-    wishes = [wish("red kettle", "blue kettle"), wish(action="talk"), wish("red kettle", "red kettle")]
+    wishes = [
+        wish("red kettle", "blue kettle"),
+        wish(action="talk"),
+        wish("red kettle", "red kettle"),
+    ]
     with ScriptedModel(replies={"wish_reader": wishes, "shop_guide": ["Red is."]}) as model:
         turns = "A kettle", "Which is cheaper?", "That one", "yes"
         said = converse(script("conversation").app, *turns).said
@@ -304,6 +323,19 @@ def test_the_name_outlives_the_session_and_is_this_users_alone():
     assert ("Hello, Ana." in later, "earlier_turns=[]" in later) == (True, True)
     bob = Chat(script("conversation").app, "bob", SqliteSessionService("conversation.db"))
     assert asyncio.run(bob.say("Hi")).said[0].startswith("Hello. ")
+
+
+async def test_the_chat_works_under_graph_runs(model):
+    alice = Person("alice")
+    async with Runs(script("conversation").app) as runs:
+        last = None
+        for text in ["I am Ana", *["Hello"] * 11, "I need a kettle", "The red one"]:
+            last = await runs.start(alice, text, after=last)
+            run = await runs.wait(alice, last)
+        assert len(model.requests[-1].input["earlier_turns"]) == 6
+        done = await runs.answer(alice, last, run.pauses[0].id, YES)
+        assert done.replies[-1] == "The red kettle is ordered."
+        assert "Ana" in (await runs.wait(alice, await runs.start(alice, "Hi"))).replies[0]
 
 
 @slow

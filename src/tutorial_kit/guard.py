@@ -56,7 +56,7 @@ class GuardPauses(BasePlugin):
         if not pauses.waiting:
             return None
         if any(part.text is None for part in parts):
-            pauses.keep_waiting("A message with an attachment cannot be read just now.")
+            pauses.note(reply="A message with an attachment cannot be read just now.")
             return user_message
         return pauses.take_text("".join(part.text or "" for part in parts)) or user_message
 
@@ -112,11 +112,13 @@ class _Pauses:
             pause, given = self.waiting.get(response.id or ""), response.response or {}
             if pause is None or pause.id in answers:
                 return self.refuse("that question is closed, and the first answer stands")
+            if given == withdrawal(pause):
+                return self.withdraw(pause.invocation_id)
             # `adk run` sends whatever is typed at its prompt as `result`.
             typed = given["result"] if given.keys() == {"result"} else None
-            if given == withdrawal(pause) or (isinstance(typed, str) and is_withdrawal(typed)):
-                return self.withdraw(pause.invocation_id)
-            if isinstance(typed, str):
+            if isinstance(typed, str) and fault_in(given, pause):
+                if is_withdrawal(typed):
+                    return self.withdraw(pause.invocation_id)
                 given = typed_answer(typed, pause) or given
             # A form sends null for a blank field.
             answers[pause.id] = {name: value for name, value in given.items() if value is not None}
@@ -149,14 +151,15 @@ class _Pauses:
         return answers_message(tidying or [(pause, withdrawal(pause)) for pause in run])
 
     def refuse(self, why: str) -> types.Content | None:
-        self.keep_waiting(f"That answer was not used: {why}.")
+        self.note(reply=f"That answer was not used: {why}.")
         return None
 
-    def keep_waiting(self, reply: str) -> None:
-        self.note(reply=reply)
-
     def note(self, **note: Any) -> None:
-        """ADK stores a run's `custom_metadata` with its message, where typed text cannot reach."""
+        """Leave a note on the message, in `custom_metadata`, which typed text cannot forge.
+
+        `reply` is what to say, and `question` lets the graph `meanwhile` speak first. `held` has
+        answers that wait for others. `ended` marks a withdrawal after which no node may run.
+        """
         if config := self.context.run_config:
             metadata = _metadata(self.context) | {NOTE: note}
             self.context.run_config = config.model_copy(update={"custom_metadata": metadata})

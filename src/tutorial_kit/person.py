@@ -25,11 +25,11 @@ def user_message(text: str) -> types.Content:
 def ask(events: Iterable[Event]) -> Answer | None:
     """A person's answer to the oldest open pause. None if there is none, or nobody is there."""
     pauses = open_pauses(events)
-    return _ask(pauses[0], repeat=len(pauses) > 1) if pauses else None
+    return ask_about(pauses[0], repeat=len(pauses) > 1) if pauses else None
 
 
-def _ask(pause: Pause, repeat: bool) -> Answer | None:
-    """The trace has shown the question. With several open, `repeat` says which one this is."""
+def ask_about(pause: Pause, repeat: bool = False) -> Answer | None:
+    """A person's answer to one pause. With several open, `repeat` its question to say which."""
     if not (scripted := sample_answers.get()) and not _at_terminal():
         return None
     if repeat:
@@ -43,6 +43,9 @@ def _ask(pause: Pause, repeat: bool) -> Answer | None:
     return answer
 
 
+_ask = ask_about
+
+
 async def answer_pause(runner: Runner, user_id: str, session_id: str) -> types.Content | None:
     """The message that resumes the session, if it has open pauses and somebody answers them."""
     session = await runner.session_service.get_session(
@@ -52,7 +55,7 @@ async def answer_pause(runner: Runner, user_id: str, session_id: str) -> types.C
         return None
     answers = []
     for pause in oldest_turn(pauses):
-        if (answer := _ask(pause, repeat=len(pauses) > 1)) is None:
+        if (answer := ask_about(pause, repeat=len(pauses) > 1)) is None:
             print("Paused, with nobody to answer. To answer, run the same command at a terminal.")
             return None
         answers.append((pause, answer))
