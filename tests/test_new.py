@@ -9,16 +9,20 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import chdir
 from importlib.metadata import PackageNotFoundError, packages_distributions
 from pathlib import Path
+from uuid import uuid4
 
 import httpx
+import jwt
 import pytest
+import sqlalchemy as sa
 
 import tutorial_kit
 from adk_graphs import cli, new
-from harness import find, free_port, in_process, missing, serving, slow
+from harness import find, free_port, in_process, missing, server, serving, slow
 
 NAMES = [f"0{n}" for n in range(1, 9)]
 NAMES += ["agent_tools", "conversation", "map_items", "observe", "remote_agents", "test_a_graph"]
@@ -91,7 +95,7 @@ def test_every_script_that_can_stand_alone_is_offered():
 
 def test_the_default_project_runs_and_passes_its_test():
     assert graphs("new", ".").returncode == 0
-    assert graphs("check", ".").stdout == ".: no findings\n"
+    assert graphs("check", ".").stdout.endswith(": no findings\n")
     assert "summary 3 nodes" in run(".", sys.executable, "graph/agent.py")
     assert "1 passed" in run(".", sys.executable, "-m", "pytest", "--disable-plugin-autoload")
 
@@ -151,9 +155,10 @@ def test_a_project_names_its_own_files_and_says_how_to_check_it(name):
         assert not re.search(rf"\b{script.stem}(\.py|:)|(visits|tickets)[./]agent", text), file
     readme = (folder / "README.md").read_text("utf-8")
     program, *arguments = shlex.split(re.search(r"(?m)^.* check graph$", readme)[0])
-    assert (Path(program).exists(), "--no-allow-unauthenticated" in readme) == (True, True)
+    assert (Path(program).exists(), "no login" in readme) == (True, True)
+    assert ("adk deploy cloud_run" in readme) == (name != "http_service")
     with chdir(folder):
-        assert graphs(*arguments).stdout == "graph: no findings\n"
+        assert graphs(*arguments).stdout.endswith(": no findings\n")
 
 
 @pytest.mark.parametrize("mine", ["README.md", ".gitignore", "test_graph.py", "graph/notes.txt"])
@@ -234,10 +239,68 @@ def test_what_adk_deploy_ships_needs_a_key_and_says_so(bare_python, name):
     assert '"modelVersion"' not in events
 
 
-def test_the_http_service_does_not_start_without_a_key(bare_python):
-    command = [bare_python, "-m", "uvicorn", "graph.agent:api", "--port", str(free_port())]
+def test_the_service_plays_passes_and_does_not_start_without_a_key(bare_python):
+    folder = project("http_service")
+    assert "An engineer is coming today." in run(folder, bare_python, "service.py")
+    assert "1 passed" in run(folder, bare_python, "-m", "pytest")
+    [events] = chat(bare_python, folder, {"text": "It crashes"}, ADK_MODEL="offline")
+    assert "Shall we book" in events
     with pytest.raises(AssertionError, match="needs a key"):
-        run(project("http_service"), *command)
+        run(folder, bare_python, "-m", "uvicorn", "service:api", "--port", str(free_port()))
+
+
+@pytest.fixture
+def image(bare_python):
+    """What `docker build` would make: a folder, the environment and the command that starts it."""
+    folder = project("http_service")
+    (folder / ".env").write_text("ADK_MODEL=never-shipped")
+    Path("app").mkdir()
+    for name in re.findall(r"(?m)^!(.+)", (folder / ".dockerignore").read_text()):
+        for path in folder.glob(name):
+            (shutil.copytree if path.is_dir() else shutil.copy)(path, Path("app", path.name))
+    dockerfile = (folder / "Dockerfile").read_text().replace("\\\n", "")
+    env = dict(re.findall(r"(?m)^ENV (\w+)=(.*)", dockerfile))
+    env |= {"PATH": f"{Path(bare_python).parent}{os.pathsep}{os.defpath}", "ADK_MODEL": "offline"}
+    [install], [start] = (re.findall(f"(?m)^{word} (.*)", dockerfile) for word in ("RUN", "CMD"))
+    run("app", "sh", "-c", install, **env, PIP_NO_INDEX="1")  # .ci/run has fetched the packages
+    start = ["sh", "-c", start.replace("0.0.0.0", "127.0.0.1")]
+    return start, env | {"PORT": str(free_port())}
+
+
+@pytest.fixture
+def postgres():
+    url = sa.make_url(server("TEST_POSTGRES_URL"))
+    engine = sa.create_engine(url.set(drivername="postgresql+psycopg"), poolclass=sa.NullPool)
+    name = f"new_{uuid4().hex}"
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
+        db.execute(sa.text(f"CREATE DATABASE {name}"))
+        yield url.set(database=name).render_as_string(hide_password=False)
+        db.execute(sa.text(f"DROP DATABASE {name} WITH (FORCE)"))
+
+
+@slow
+def test_the_dockerfiles_commands_serve_on_postgresql_with_a_real_login(image, postgres):
+    start, env = image
+    with pytest.raises(AssertionError, match="DATABASE_URL"):
+        run("app", *start, **env)
+    env["DATABASE_URL"] = postgres
+    with pytest.raises(AssertionError, match="A real login is needed"):
+        run("app", *start, **env)
+
+    env |= {"JWT_SECRET": "s" * 32, "JWT_ISSUER": "i", "JWT_AUDIENCE": "a"}
+    claims = {"sub": "al", "iss": "i", "aud": "a", "exp": time.time() + 900}
+    token = jwt.encode(claims, jwt.Key.load(env["JWT_SECRET"], "HS256"))
+    headers, port = {"Authorization": f"Bearer {token}"}, int(env["PORT"])
+    with httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=60) as client:
+        with serving(start, port, cwd="app", env=environment(**env)):
+            assert client.get("/inbox", headers={"Authorization": "Bearer al"}).status_code == 401
+            first_line = client.post("/runs", json={"text": "It crashes"}).text.splitlines()[0]
+        with serving(start, port, cwd="app", env=environment(**env)):
+            path = f"/runs/{json.loads(first_line)['run']}"
+            [pause] = client.get(path).json()["pauses"]
+            ended = client.put(f"{path}/answers/{pause['id']}", json={"book": True}).json()
+    assert (ended["status"], ended["replies"][-1]) == ("done", "Your visit is booked.")
+    assert not [*Path("app").glob("*.db*"), *Path("app").glob(".env")]
 
 
 def test_a_projects_extras_work():

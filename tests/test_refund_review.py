@@ -427,7 +427,8 @@ def test_the_log_drops_half_a_line_and_never_a_whole_one(old):
 @slow
 def test_the_loser_of_two_decisions_at_once_is_told_who_won():
     arguments, line = paused(), "        run = await carry_on("
-    meet = f"        import os; Path(by).touch()\n        while not Path('go').exists(): os.sched_yield()\n{line}"
+    meet = "        import time; Path(by).touch()\n"
+    meet += f"        while not Path('go').exists(): time.sleep(0.001)\n{line}"
     command = [sys.executable, edited("refund_review", (line, meet)), *arguments]
     options = {"stdin": subprocess.DEVNULL, "stdout": PIPE, "stderr": PIPE, "text": True}
     both = [subprocess.Popen([*command, *words], **options) for words in (APPROVE, REJECT)]

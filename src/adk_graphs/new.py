@@ -109,7 +109,9 @@ def _service(script: Path) -> Files:
         "pytest.ini": "[pytest]\npythonpath = .\n",
         "requirements.txt": _pinned(_KIT_NEEDS + _SERVICE_NEEDS) + _INTEL_MAC,
         "requirements-dev.txt": "-r requirements.txt\n" + _pinned(["pytest"]),
-        "Dockerfile": _template("Dockerfile.txt"),
+        "Dockerfile": _template("Dockerfile.txt").replace(
+            "{python}", sysconfig.get_python_version()
+        ),
         ".dockerignore": _template("dockerignore.txt"),
         ".env.example": _template("env.txt") + _template("env_service.txt"),
         ".gitignore": _template("gitignore.txt"),
