@@ -38,7 +38,7 @@ def test_all_graphs_are_served_and_drawn(web):
     apps = httpx.get(f"{web}/list-apps", timeout=60).json()
     assert {"example_01_sequential", "agent_tools", "refund_review"} < set(apps)
     for app in apps:
-        assert '"content"' in post(web, app, "Hello"), app
+        assert '"content"' in post(web, app, "1: Hello"), app
         assert httpx.get(f"{web}/dev/apps/{app}/build_graph", timeout=60).status_code == 200, app
     assert "Pro Laptop" in post(web, "example_09_complete_system", "Where is my order?")
     assert "gone.md" in post(
@@ -127,6 +127,25 @@ def test_a_withdrawn_refund_leaves_nothing_waiting_on_its_order(web, page):
     expect(page.get_by_role("checkbox")).to_be_visible()
     say(page, "yes")  # with another request waiting, a manager would have to answer
     shown(page, "We have refunded $20.00")
+
+
+@slow
+def test_refund_review_takes_a_typed_reason_and_a_withdrawal(web, page):
+    page.goto(f"{web}/dev-ui/?app=refund_review")
+    say(page, "I want my money back")
+    boxes = page.locator("app-long-running-response").get_by_role("textbox")
+    expect(boxes).to_have_count(3)
+    say(page, "yes")
+    shown(page, "Please answer in its form")
+    page.reload()  # so that no run ends, and takes the focus, while the form is filled in
+    boxes.nth(0).fill("8492")
+    boxes.nth(1).fill("750")
+    submit(page)
+    shown(page, "reason was left blank")
+    say(page, "It was scratched")  # only one text is missing, so it can be typed
+    shown(page, "The reason given: It was scratched")
+    say(page, "withdraw")
+    shown(page, "WITHDRAWN by the customer")
 
 
 @slow

@@ -249,7 +249,7 @@ def test_an_agent_is_sent_what_was_said_and_the_message_once():
     wishes = [
         wish("red kettle", "blue kettle"),
         wish(action="talk"),
-        wish("red kettle", "red kettle"),
+        wish("red kettle"),
     ]
     with ScriptedModel(replies={"wish_reader": wishes, "shop_guide": ["Red is."]}) as model:
         turns = "A kettle", "Which is cheaper?", "That one", "yes"
