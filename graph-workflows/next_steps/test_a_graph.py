@@ -14,8 +14,8 @@ import pytest
 from google.adk import Event, Runner
 from google.adk.sessions import InMemorySessionService
 from google.genai import types
-from tickets.agent import Label, app
 
+from tickets.agent import Label, app
 from tutorial_kit import ScriptedModel, answer_message, open_pauses
 
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError, create_model
 
 from .guard import GuardPauses
 from .pauses import Answer, Pause
-from .person import _ask
+from .person import ask_about
 from .text import quoted
 
 Form = TypeVar("Form", bound=BaseModel)
@@ -80,7 +80,7 @@ def _in_words(value: object) -> str:
 
 def ask_for(schema: dict[str, Any]) -> Answer | None:
     """A form that is filled in at the terminal, or by a sample. None if nobody is there."""
-    return _ask(Pause(id="", name="", message="", schema=schema, payload=None), repeat=False)
+    return ask_about(Pause(id="", name="", message="", schema=schema, payload=None))
 
 
 class GuardForms(GuardPauses):
