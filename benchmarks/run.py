@@ -5,32 +5,32 @@ import asyncio
 import os
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 from report import Report
 from stand_in import StandIn
 
-PARTS = ["against_an_agent", "resuming", "desk_overhead", "batches", "start_up", "scale"]
+PARTS = {  # each measurement, and the module that it is in
+    **dict.fromkeys(["against_an_agent", "resuming", "desk_overhead"], "per_ticket"),
+    **dict.fromkeys(["batches", "start_up", "scale"], "processes"),
+    **dict.fromkeys(["service", "inbox", "conversation", "memory"], "serving"),
+}
 
 
 async def measure(server: StandIn, parts: list[str], folder: Path) -> Report:
-    # Imported here, because the kit chooses its model on import.
-    import per_ticket
-    import processes
-
     report = Report()
     for part in parts:
         print(f"Measuring: {part}", file=sys.stderr)
-        await getattr(per_ticket if hasattr(per_ticket, part) else processes, part)(
-            server, folder, report
-        )
+        module = import_module(PARTS[part])  # only now, because the kit chooses its model on import
+        await getattr(module, part)(server, folder, report)
     return report
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    choice.add_argument("--only", nargs="+", choices=list(PARTS), default=list(PARTS))
     choice.add_argument("--write", action="store_true", help="update docs/performance.md")
     args = parser.parse_args()
     # No real key, database or Temporal server may take part, and timings need cached bytecode.
@@ -40,6 +40,8 @@ def main() -> None:
                 "GOOGLE_",
                 "GEMINI_",
                 "DESK_",
+                "DATABASE_URL",
+                "JWT_",
                 "TEMPORAL_",
                 "LANGSMITH_",
                 "LANGCHAIN_",

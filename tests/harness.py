@@ -84,7 +84,8 @@ def python(*args, env=None, stdin="", **options):
 
 def play(name, *args):
     """Run a script as `python` would, but in this process, which saves importing ADK again."""
-    return in_process(lambda: runpy.run_path(sys.argv[0], run_name="__main__"), find(name), *args)
+    with patch.object(sys, "path", [str(find(name).parent), *sys.path]):
+        return in_process(lambda: runpy.run_path(sys.argv[0], None, "__main__"), find(name), *args)
 
 
 def in_process(main, *argv):

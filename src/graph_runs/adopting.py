@@ -1,5 +1,6 @@
 """Taking over a session that one of ADK's own services has stored."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,26 +12,26 @@ from tutorial_kit.pauses import open_pauses
 
 from . import rows
 from .database import Transaction
-from .driver import Driver
+from .driver import Driver, output_of, plain
 from .progress import named_pauses
 
 Terms = Mapping[str, Mapping[str, Any]]  # by a node's name: what its pause declares
 
 
 def adopt(db: Transaction, session: Session, terms: Terms, driver: Driver) -> None:
-    """Store the session as one run with the same id. Running it again finds where it had got to."""
+    """Store the session as one run with the same id."""
     db.lock(session.user_id)
     if rows.run_row(db, session.id):
         return
     events = [_declared(event, terms) for event in session.events]
-    last = events[-1] if events else Event(error_code="EMPTY")
     [run] = db.run(
-        """INSERT INTO graph_runs (id, app, user_id, conversation, turn, message, status, error)
-        VALUES (:id, :app, :user, :id, 1, :message, :status, :error) RETURNING *""",
+        """INSERT INTO graph_runs (id, app, user_id, conversation, turn, message, status, output, error)
+        VALUES (:id, :app, :user, :id, 1, :message, :status, :output, :error) RETURNING *""",
         id=session.id,
         user=session.user_id,
         message=types.UserContent("").model_dump_json(),
-        status="failed" if last.error_code else "running",
+        status=_status(events),
+        output=json.dumps(plain(output_of(events))),
         error='"It had failed before it was moved here."',
     )
     marks = driver.marks(events)
@@ -42,6 +43,14 @@ def adopt(db: Transaction, session: Session, terms: Terms, driver: Driver) -> No
                     rows.add_pause(db, run, name, pause)
                     rows.store_answer(db, run.id, name, answer.response or {}, by="unknown")
     rows.write_state(db, run, session.state)
+
+
+def _status(events: list[Event]) -> str:
+    if not events or events[-1].error_code:
+        return "failed"
+    if output_of(events) is not None and not open_pauses(events):
+        return "done"
+    return "running"  # running it again finds out whether it is paused, cut short or finished
 
 
 def _declared(event: Event, terms: Terms) -> Event:

@@ -56,15 +56,14 @@ class Login:
         return Person(claims["sub"], [role for role in listed if role and isinstance(role, str)])
 
     async def _verified(self, token: str) -> dict[str, Any]:
-        key: Any = self._secret
-        algorithm = "HS256"
+        key: jwt.Key | jwt.PyJWK  # each is bound to one algorithm, so a token cannot choose
         if self._keys:  # it keeps the keys for five minutes, and blocks while it fetches them
             key = await asyncio.to_thread(self._keys.get_signing_key_from_jwt, token)
-            algorithm = key.algorithm_name  # the provider's choice, and never the token's
+        else:
+            key = jwt.Key.from_secret(self._secret or "", "HS256")
         return jwt.decode(
             token,
             key,
-            algorithms=[algorithm],
             issuer=self._issuer,
             audience=self._audience,
             options={"require": ["exp", "sub"]},

@@ -16,6 +16,7 @@ ALICE, BOB = Person("alice"), Person("bob")
 MARIA, OMAR = Person("maria", ["manager"]), Person("omar", ["manager"])
 YES, NO = {"approved": True}, {"approved": False}
 LOGIN = {"JWT_SECRET": "s" * 32, "JWT_ISSUER": "us", "JWT_AUDIENCE": "service"}
+KEY = jwt.Key.load(LOGIN["JWT_SECRET"], "HS256")
 
 
 def claims_of(name, *roles):
@@ -23,7 +24,7 @@ def claims_of(name, *roles):
 
 
 def signed_in(name, *roles):
-    return {"Authorization": f"Bearer {jwt.encode(claims_of(name, *roles), LOGIN['JWT_SECRET'])}"}
+    return {"Authorization": f"Bearer {jwt.encode(claims_of(name, *roles), KEY)}"}
 
 
 class Decision(BaseModel):

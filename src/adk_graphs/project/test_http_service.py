@@ -15,7 +15,8 @@ SECRET = "a secret for this test, and for nothing else"
 
 def signed_in_as(name: str, *roles: str) -> dict[str, str]:
     claims = {"sub": name, "roles": roles, "iss": "test", "aud": "test", "exp": time.time() + 600}
-    return {"Authorization": f"Bearer {jwt.encode(claims, SECRET)}"}
+    token = jwt.encode(claims, jwt.Key.load(SECRET, "HS256"))
+    return {"Authorization": f"Bearer {token}"}
 
 
 @pytest.fixture(autouse=True)
