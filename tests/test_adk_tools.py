@@ -204,9 +204,11 @@ def documented_folder(tmp_path):
 
 @slow
 def test_adk_run(documented_folder):
-    typed = "Where is my order?\nRefund $5 on order 8117\nno\nRefund $6 on order 8117\nYes\nexit\n"
+    lines = ["Where is my order?", "Refund $5 on order 8117", "no"]
+    lines += ["Refund $500 on order 8492", "withdraw", "Refund $6 on order 8117", "Eh?", "Yes"]
+    typed = "\n".join([*lines, "exit\n"])
     result = command("adk", "run", "agents/support", stdin=typed, env=documented_folder)
-    for said in ("Pro Laptop", "we have not refunded $5.00", "We have refunded $6.00"):
+    for said in ("Pro Laptop", "not refunded $5.00", "withdrawn", "We have refunded $6.00"):
         assert said in result.stdout
 
 
