@@ -75,6 +75,7 @@ def screen(script: Path, sample: int | list[str] | None = 0) -> str:
         patch.dict(os.environ, ADK_MODEL=OFFLINE),
         patch.object(MODEL, "model", OFFLINE),
         patch.object(sys, "argv", [str(script), *(sample if isinstance(sample, list) else [])]),
+        patch.object(sys, "path", [str(script.parent), *sys.path]),
         patch("tutorial_kit.launch", launch_sample),
         patch("asyncio.events.new_event_loop", _SteadyLoop),
         redirect_stdout(out),

@@ -25,7 +25,8 @@ def adopt(db: Transaction, session: Session, terms: Terms, driver: Driver) -> No
         return
     events = [_declared(event, terms) for event in session.events]
     [run] = db.run(
-        """INSERT INTO graph_runs (id, app, user_id, conversation, turn, message, status, output, error)
+        """INSERT INTO graph_runs
+            (id, app, user_id, conversation, turn, message, status, output, error)
         VALUES (:id, :app, :user, :id, 1, :message, :status, :output, :error) RETURNING *""",
         id=session.id,
         user=session.user_id,

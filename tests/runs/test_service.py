@@ -135,8 +135,14 @@ async def test_one_user_cannot_reach_anothers_run(client):
 
 @pytest.mark.parametrize(
     ("text", "status"),
-    [(" \n", 422), ("a\x00", 422), ("\ud800", 422), (5, 422), ("a" * 20_001, 422)]
-    + [("a" * 10**6, 413)],
+    [
+        (" \n", 422),
+        ("a\x00", 422),
+        ("\ud800", 422),
+        (5, 422),
+        ("a" * 20_001, 422),
+        ("a" * 10**6, 413),
+    ],
     ids=["blank", "NUL", "surrogate", "number", "long", "huge"],
 )
 async def test_a_bad_message_is_refused_before_any_call(client, model, text, status):
