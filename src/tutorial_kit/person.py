@@ -43,9 +43,6 @@ def ask_about(pause: Pause, repeat: bool = False) -> Answer | None:
     return answer
 
 
-_ask = ask_about
-
-
 async def answer_pause(runner: Runner, user_id: str, session_id: str) -> types.Content | None:
     """The message that resumes the session, if it has open pauses and somebody answers them."""
     session = await runner.session_service.get_session(
