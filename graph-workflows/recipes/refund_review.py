@@ -13,6 +13,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from google.adk import Context, Event, Workflow
@@ -41,8 +42,11 @@ from tutorial_kit.forms import GuardForms, ask_for, filled_in
 from tutorial_kit.pauses import Answer
 
 # What each pause declares: who may answer it, and the answer to use if the customer withdraws.
-FOR_THE_CUSTOMER = {"answered_by": "user"}
-FOR_A_MANAGER = {"answered_by": "manager", "if_withdrawn": {"approved": False, "by": "nobody"}}
+FOR_THE_CUSTOMER: dict[str, Any] = {"answered_by": "user"}
+FOR_A_MANAGER: dict[str, Any] = {
+    "answered_by": "manager",
+    "if_withdrawn": {"approved": False, "by": "nobody"},
+}
 
 
 def origin(ctx: Context) -> Origin:
