@@ -12,7 +12,8 @@ from typing import Any, Literal
 from google.adk import Agent, Context, Event, Workflow
 from google.adk.apps import App
 from google.adk.events import EventActions, RequestInput
-from google.adk.workflow import DEFAULT_ROUTE, START, BaseNode, Edge, JoinNode, node
+from google.adk.tools import AgentTool, FunctionTool
+from google.adk.workflow import DEFAULT_ROUTE, START, BaseNode, Edge, JoinNode, RetryConfig, node
 from pydantic import BaseModel, Field
 class Label(BaseModel):
     topic: Literal["x", "y", "z"]

@@ -1,11 +1,14 @@
 """adk-graphs list, run and draw."""
 
+import re
+
 from google.adk import Workflow
 from google.adk.workflow import START, FunctionNode
 
 from adk_graphs.cli import main
 from adk_graphs.draw import mermaid
-from harness import command, in_process, script
+from harness import command, in_process
+from linting import write
 from tutorial_kit import catalog
 
 
@@ -20,17 +23,18 @@ def test_list_and_run():
     assert "adk-graphs list" in graphs("run", "nope").stderr
 
 
-def test_draw_shows_kinds_routes_and_nesting():
-    drawn = mermaid([script("09").root_agent])
-    for part in [
-        "data_joiner (join)",
-        "(agent)",
-        '|"tech"|',
-        "DEFAULT_ROUTE",
-        '["check_refund_hitl"]',
-    ]:
+def test_draw_shows_kinds_routes_pauses_and_nesting():
+    source = """
+        def pick(node_input: str): return Event(route=node_input)
+        def question(): return RequestInput(message="Go on?")
+        def ask(): return question()
+        clerk = ai("clerk", tools=[FunctionTool(c, require_confirmation=True)])
+        inner = Workflow(name="inner", edges=[(START, ask, clerk)])"""
+    edges = "(START, (a, ai()), join, pick, {'x': inner, DEFAULT_ROUTE: b})"
+    drawn = graphs("draw", write(source, edges)).stdout
+    for part in ["join (join)", "ai (agent)", '|"x"|', "DEFAULT_ROUTE", '{{"pick"}}', '["inner"]']:
         assert part in drawn
-    assert graphs("draw", "05").stdout.count("subgraph") == 1
+    assert re.findall(r"(\w+) \(asks a person\)", drawn) == ["ask", "clerk"]
 
 
 def test_a_route_stays_text_in_a_diagram():

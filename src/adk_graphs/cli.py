@@ -4,7 +4,7 @@ import argparse
 import ast
 import runpy
 import sys
-from importlib.metadata import version
+from importlib import metadata
 from pathlib import Path
 
 from tutorial_kit import catalog
@@ -44,14 +44,8 @@ def draw(args: argparse.Namespace) -> None:
 def check(args: argparse.Namespace) -> None:
     with fast_imports():
         from adk_graphs.reporting import report
-    sys.exit(
-        report(
-            args.targets,
-            args.output_format == "json",
-            args.traceback,
-            args.output_format == "github",
-        )
-    )
+    as_json, github = args.output_format == "json", args.output_format == "github"
+    sys.exit(report(args.targets or ["."], as_json, args.traceback, github))
 
 
 def web(args: argparse.Namespace) -> None:
@@ -62,9 +56,8 @@ def web(args: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="adk-graphs", description=__doc__)
-    parser.add_argument(
-        "--version", action="version", version=f"%(prog)s {version('adk-graph-workflows')}"
-    )
+    release = metadata.version("adk-graph-workflows")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {release}")
     parser.set_defaults(traceback=False)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     commands.add_parser("list", help="every script").set_defaults(do=list_scripts)
@@ -87,9 +80,7 @@ def main() -> None:
     command.set_defaults(do=draw)
 
     command = commands.add_parser("check", help="find mistakes in graphs (this imports the files)")
-    command.add_argument(
-        "targets", nargs="*", default=["."], metavar="TARGET", help=f"{TARGET} (default: .)"
-    )
+    command.add_argument("targets", nargs="*", metavar="TARGET", help=f"{TARGET} (default: .)")
     command.add_argument("--output-format", choices=["text", "json", "github"])
     command.add_argument("--json", dest="output_format", action="store_const", const="json")
     command.add_argument("--traceback", action="store_true", help="show an error in full")

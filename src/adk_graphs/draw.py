@@ -11,7 +11,7 @@ from adk_graphs.check.nodes import Reader
 from adk_graphs.check.values import DATA
 from adk_graphs.discovery import graph_files
 from adk_graphs.graphs import edges_of, nodes_of, routes_of
-from adk_graphs.loading import LoadError, load, locate, shown
+from adk_graphs.loading import NO_GRAPH, LoadError, load, locate, shown
 from adk_graphs.source import Place, Sources
 
 STYLES = {
@@ -23,18 +23,13 @@ STYLES = {
 def drawing(target: str) -> str:
     path, function = locate(target)
     files = graph_files(path) if path.is_dir() else [path]
-    if files[1:] and (
-        files[0].stem not in ("agent", "__init__")
-        or any(not f.is_relative_to(files[0].parent) for f in files)
-    ):
+    if not all(file.is_relative_to(files[0].parent) for file in files):
         raise LoadError(target, None, f"Name one of {', '.join(map(shown, files))}.")
-    for file in files[:1]:
+    for file in files:
         with load(file, function) as loaded:
             if loaded.workflows:
                 return mermaid(loaded.workflows)
-    raise LoadError(
-        target, None, "It has no graph. If a function builds one, name it: FILE:FUNCTION"
-    )
+    raise LoadError(target, None, NO_GRAPH)
 
 
 def mermaid(workflows: list[Workflow]) -> str:

@@ -13,7 +13,7 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
-from adk_graphs.libraries import is_library
+from adk_graphs.source import is_library
 
 _RELATIVE_IMPORT = re.compile(rb"from +(\.+)[\w. ]*\bimport\b")
 
@@ -48,8 +48,8 @@ def isolated() -> Iterator[None]:
 
 def _is_installed(module: object) -> bool:
     spec = inspect.getattr_static(module, "__spec__", None)
-    origin = getattr(spec, "origin", None)
-    return bool(origin) and (origin in ("built-in", "frozen") or is_library(origin))
+    origin = getattr(spec, "origin", None) or ""
+    return origin in ("built-in", "frozen") or is_library(origin)
 
 
 def import_file(file: Path) -> ModuleType:
@@ -64,32 +64,20 @@ def import_file(file: Path) -> ModuleType:
         top = outermost
     sys.path[:0] = [str(top)]
     sys.path += map(str, [outermost, *search_path(file)])
-    first, *rest = (
-        (file.parent if file.stem == "__init__" else file.with_suffix("")).relative_to(top).parts
-    )
+    home = file.parent if file.stem == "__init__" else file.with_suffix("")
+    first, *rest = home.relative_to(top).parts
     source = file if top == file.parent else top / first / "__init__.py"
     name = first.replace(".", "_")
-    while name in sys.stdlib_module_names or (name in sys.modules and _home(name) != source):
+    while name in sys.stdlib_module_names or name in sys.modules:
         name += "_"
-    if name not in sys.modules:
-        spec = spec_from_file_location(name, source) if source.is_file() else None
-        if spec is None:
-            spec = ModuleSpec(name, None, origin=None, is_package=True)
-            spec.submodule_search_locations = [str(source.parent)]
-        module = sys.modules[name] = module_from_spec(spec)
-        if spec.loader:
-            spec.loader.exec_module(module)
+    spec = spec_from_file_location(name, source) if source.is_file() else None
+    if spec is None:
+        spec = ModuleSpec(name, None, origin=None, is_package=True)
+        spec.submodule_search_locations = [str(source.parent)]
+    module = sys.modules[name] = module_from_spec(spec)
+    if spec.loader:
+        spec.loader.exec_module(module)
     return importlib.import_module(".".join([name, *rest]))
-
-
-def _home(module: str) -> Path | None:
-    folders = list(getattr(sys.modules[module], "__path__", []))
-    file = (
-        Path(folders[0], "__init__.py")
-        if folders
-        else getattr(sys.modules[module], "__file__", None)
-    )
-    return Path(file) if file else None
 
 
 def _top_of(file: Path) -> Path:

@@ -17,13 +17,15 @@ from google.adk.apps import App
 from google.adk.workflow import BaseNode
 from pydantic import ValidationError
 
+from adk_graphs.discovery import builders, with_imports
 from adk_graphs.graphs import walk
 from adk_graphs.importing import import_file, isolated
-from adk_graphs.libraries import is_library
 from adk_graphs.offline import offline
-from adk_graphs.source import File
+from adk_graphs.source import File, Sources, is_library
 from tutorial_kit import catalog
 from tutorial_kit.text import UserError, printable, without_keys
+
+NO_GRAPH = "Importing it gives no graph. If a function builds one, name it: FILE:FUNCTION"
 
 
 class Loaded(NamedTuple):
@@ -65,11 +67,12 @@ def load(path: Path, function: str = "") -> Iterator[Loaded]:
     """The file's modules last as long as the block."""
     here, before = Path.cwd(), set(sys.modules)
     settings = next((f for folder in path.parents if (f := folder / ".env").is_file()), None)
+    words = [word for file in with_imports(File(str(path)), Sources([])) for word in file.strings]
     with isolated():
         try:
             if settings:
                 load_dotenv(settings)  # as ADK's own loader does
-            with chdir(here), redirect_stdout(sys.stderr), offline():
+            with chdir(here), redirect_stdout(sys.stderr), offline(words):
                 values = _values_in(path, function)
         except (Exception, SystemExit) as error:
             raise _own_error(path, error) from error
@@ -98,19 +101,19 @@ def _values_in(path: Path, function: str) -> dict[str, Any]:
         return {"root_agent": _built(values[function], path, function)}
     if _graphs_among(values, []).workflows:
         return values
-    ready = [
-        name for name, needs_arguments in File(str(path)).builders.items() if not needs_arguments
-    ]
+    ready = [name for name in builders(File(str(path))) if not _needs_arguments(values[name])]
     return {name: _built(values[name], path, name) for name in ready}
+
+
+def _needs_arguments(builder: Any) -> bool:
+    parameters = inspect.signature(builder).parameters.values()
+    return any(one.default is one.empty and one.kind is not one.VAR_KEYWORD for one in parameters)
 
 
 def _built(builder: Any, file: Path, name: str) -> object:
     if callable(builder):
-        try:
-            inspect.signature(builder).bind()
-        except TypeError:
-            reason = f"{name} needs arguments. Name a function that calls it with some."
-            raise LoadError(file, None, reason) from None
+        if _needs_arguments(builder):
+            raise LoadError(file, None, f"{name} needs arguments. Name a function that gives some.")
         builder = builder()
     graph = asyncio.run(builder) if inspect.iscoroutine(builder) else builder
     if not isinstance(graph, Workflow | App):
@@ -134,11 +137,8 @@ def _own_error(path: Path, error: BaseException) -> LoadError:
         reason = f"{error.title}{f' ({where})' if where else ''}: "
         reason += re.sub(r"^Value error, ", "", first["msg"])
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [
-        f
-        for f in frames
-        if not f.filename.startswith(str(Path(__file__).parent)) and not is_library(f.filename)
-    ]
+    ours = str(Path(__file__).parent)
+    theirs = [f for f in frames if not (f.filename.startswith(ours) or is_library(f.filename))]
     if not theirs:
         return LoadError(path, None, reason)
     return LoadError(theirs[-1].filename, theirs[-1].lineno, reason)
@@ -149,9 +149,7 @@ def _graphs_among(values: dict[str, Any], files: list[Path]) -> Loaded:
     named = [values.get("app"), values.get("root_agent"), *apps]
     roots = [it.root_agent if isinstance(it, App) else it for it in named]
     root = next((it for it in roots if isinstance(it, BaseNode)), None)
-    tools = [
-        getattr(tool, "node", getattr(tool, "agent", tool)) for tool in getattr(root, "tools", [])
-    ]
+    tools = [getattr(t, "node", getattr(t, "agent", t)) for t in getattr(root, "tools", [])]
     found = {id(it): it for it in [*values.values(), *roots, *tools] if isinstance(it, Workflow)}
     inside = [child for top in found.values() for _, child in list(walk(top))[1:]]
     # ADK copies a nested Workflow to rename it or to hand down retries, but keeps its edges.

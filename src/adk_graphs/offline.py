@@ -1,15 +1,17 @@
 """Importing anybody's code with no credentials and no network."""
 
 import os
+import re
 import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from unittest.mock import patch
 
 from google.auth.credentials import AnonymousCredentials
 
 _PLACEHOLDER = "adk-graphs-check"
+_SECRET = re.compile("[A-Z0-9_]+_(API_KEY|TOKEN|SECRET)")
 _SENDS = ("socket.connect", "socket.sendto", "socket.sendmsg")
 _LOOKS_UP = ("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr")
 _blocks: list[None] = []
@@ -26,9 +28,9 @@ sys.addaudithook(_refuse)  # it sees every socket, however a library has importe
 
 
 @contextmanager
-def offline() -> Iterator[None]:
-    """Clients that are built on import get credentials that open nothing. Sets `os.environ`."""
-    for name in ("GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT"):
+def offline(words: Iterable[str]) -> Iterator[None]:
+    """Google's credentials, and the keys among the code's `words`, are ones that open nothing."""
+    for name in ("GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", *filter(_SECRET.fullmatch, words)):
         os.environ[name] = os.environ.get(name) or _PLACEHOLDER
     nobody = AnonymousCredentials(), os.environ["GOOGLE_CLOUD_PROJECT"]  # type: ignore[no-untyped-call]
     _blocks.append(None)

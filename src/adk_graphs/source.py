@@ -2,15 +2,17 @@
 
 import ast
 import sys
+import sysconfig
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property, reduce
+from functools import cached_property
 from pathlib import Path
 from types import CodeType
 from typing import NamedTuple
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 # The methods of list, dict, set and deque that change their object.
 MUTATORS = frozenset(
     {"add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop", "popitem"}
@@ -21,6 +23,11 @@ MUTATORS = frozenset(
 class Place(NamedTuple):
     file: str
     line: int
+
+
+def is_library(file: str) -> bool:
+    installed = {"site-packages", "dist-packages"}.intersection(Path(file).parts)
+    return bool(installed) or file.startswith(("<frozen", _STANDARD_LIBRARY))
 
 
 def root_name(expression: ast.expr) -> str | None:
@@ -44,18 +51,17 @@ def own_parts(code: ast.AST) -> Iterator[ast.AST]:
     parts = list(ast.iter_child_nodes(code))
     while parts:
         yield (part := parts.pop())
-        is_definition = isinstance(part, Definition)
-        parts += (
-            getattr(part, "decorator_list", []) if is_definition else ast.iter_child_nodes(part)
-        )
+        if not isinstance(part, Definition):
+            parts += ast.iter_child_nodes(part)
 
 
 def already_imported(name: str) -> object:
     """What a full name stands for, or None if its package has yet to be imported."""
     package, *attributes = name.split(".")
-    return reduce(
-        lambda it, attribute: getattr(it, attribute, None), attributes, sys.modules.get(package)
-    )
+    it = sys.modules.get(package)
+    for attribute in attributes:
+        it = getattr(it, attribute, None)
+    return it
 
 
 def is_generator(definition: Definition) -> bool:
@@ -104,43 +110,8 @@ class File:
     def full_name(self, expression: ast.expr) -> str:
         if isinstance(expression, ast.Attribute):
             return f"{self.full_name(expression.value)}.{expression.attr}"
-        return (
-            self.imports.get(expression.id, expression.id)
-            if isinstance(expression, ast.Name)
-            else ""
-        )
-
-    def makes_graph(self, part: ast.AST | None) -> bool:
-        name = self.full_name(part.func) if isinstance(part, ast.Call) else ""
-        starred = name == "Workflow" and "*" in self.imports
-        return starred or (name.startswith("google.adk.") and name.endswith(".Workflow"))
-
-    @cached_property
-    def builders(self) -> dict[str, bool]:
-        """The functions that return a graph, and whether each needs arguments."""
-        found = {}
-        for function in self.tree.body:
-            if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
-                parts, spec = list(own_parts(function)), function.args
-                named = {
-                    root_name(p.targets[0]): p.value for p in parts if isinstance(p, ast.Assign)
-                }
-                results = [p.value for p in parts if isinstance(p, ast.Return) and p.value]
-                results += [
-                    k.value
-                    for r in results
-                    for k in getattr(r, "keywords", [])
-                    if k.arg == "root_agent"
-                ]
-                if any(self.makes_graph(named.get(getattr(r, "id", ""), r)) for r in results):
-                    required = (
-                        len(spec.posonlyargs + spec.args) > len(spec.defaults)
-                        or None in spec.kw_defaults
-                    )
-                    found[function.name] = required or any(
-                        "fixture" in ast.unparse(d) for d in function.decorator_list
-                    )
-        return found
+        name = expression.id if isinstance(expression, ast.Name) else ""
+        return self.imports.get(name, name)
 
     @cached_property
     def shared(self) -> set[str]:
@@ -154,16 +125,10 @@ class File:
 
     @cached_property
     def computed(self) -> set[str | None]:
-        """The names that are given the result of a call, such as a setting."""
-        return {
-            root_name(target)
-            for part in self.parts
-            if isinstance(part, ast.Assign | ast.AnnAssign) and part.value
-            if any(
-                isinstance(p, ast.Call | ast.Subscript | ast.IfExp) for p in ast.walk(part.value)
-            )
-            for target in (part.targets if isinstance(part, ast.Assign) else [part.target])
-        }
+        """The names that are given no plain constant, such as a setting."""
+        parts = (p for p in self.parts if isinstance(p, ast.Assign | ast.AnnAssign))
+        others = (p for p in parts if not isinstance(p.value, ast.Constant | ast.Attribute))
+        return {root_name(p.targets[0] if isinstance(p, ast.Assign) else p.target) for p in others}
 
     @cached_property
     def strings(self) -> dict[str, list[int]]:
@@ -177,10 +142,9 @@ class File:
     def named_calls(self) -> dict[object, list[ast.Call]]:
         """The calls with `name="…"`, by that name."""
         found: dict[object, list[ast.Call]] = defaultdict(list)
-        for call in self.parts:
-            for keyword in call.keywords if isinstance(call, ast.Call) else []:
+        for call in (part for part in self.parts if isinstance(part, ast.Call)):
+            for keyword in call.keywords:
                 if keyword.arg == "name" and isinstance(keyword.value, ast.Constant):
-                    assert isinstance(call, ast.Call)
                     found[keyword.value.value].append(call)
         return dict(found)
 
@@ -197,12 +161,12 @@ class Sources:
             self._files[path] = File(path)
         return self._files[path]
 
-    def _nearest_first(self, near: Place) -> Iterable[File]:
-        return (self[path] for path in dict.fromkeys([near.file, *self.paths]))
+    def mentions(self, text: str, at: Place) -> bool:
+        return at.line in self[at.file].strings.get(text, [])
 
     def named(self, name: str, near: Place, keyword: str = "") -> Place:
         """Where the node of this name is made, or where it is given `keyword`."""
-        for file in self._nearest_first(near):
+        for file in (self[path] for path in [near.file, *self.paths]):
             if calls := file.named_calls.get(name):
                 call = min(calls, key=lambda c: (c.lineno > near.line, abs(c.lineno - near.line)))
                 given = [k.lineno for k in call.keywords if k.arg == keyword]

@@ -2,10 +2,13 @@
 
 import json
 import os
+import socket
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+import yaml
 
 from adk_graphs.cli import main
 from harness import command, in_process
@@ -31,13 +34,13 @@ def files(**texts):
 
 
 def test_our_scripts_have_no_findings():
-    result = command("adk-graphs", "check", *catalog.scripts(), "07")
+    result = command("adk-graphs", "check", *catalog.scripts(), catalog.HELLO, "07")
     assert result.returncode == 0, result.stdout + result.stderr
-    assert result.stdout.count(": no findings\n") == len(catalog.scripts()) + 1
+    assert (int(result.stdout.split()[1]) > 9, result.stderr) == (True, "")
 
 
 def test_a_finding_as_text_and_as_json():
-    files(graph=FAULTY + GRAPH, bad="\n1 / 0")
+    files(graph=FAULTY + GRAPH, bad=f"\n1 / 0\n{GRAPH}")
     result = graphs("check", "graph.py")
     assert result.returncode == 1
     assert result.stdout.startswith("graph.py:1: unset-state in w/step: The parameter missing ")
@@ -100,8 +103,8 @@ def test_an_app_and_a_function():
     for function in ("build", "build_app"):
         assert "unset-state in w/step" in graphs("check", f"graph.py:{function}").stdout
         assert '["step"]' in graphs("draw", f"graph.py:{function}").stdout
+    assert graphs("check", "graph.py").stdout.count("unset-state in w/step") == 1
     for suffix, words in [
-        ("", "FILE:FUNCTION"),
         (":needs", "needs arguments"),
         (":nothing", "gives NoneType"),
         (":absent", "no function called absent"),
@@ -117,12 +120,14 @@ def test_files_never_affect_each_other():
         graph = f"from app.steps import step\nimport helper\n{GRAPH}"
         files(**{f"{top}__app__init": "", f"{top}__app__steps": step, f"{top}__helper": ""})
         files(**{f"{top}__app__flows__init": "", f"{top}__app__flows__graph": graph})
-    files(rude="import os, sys\nos.chdir('one'); os.environ['RUDE'] = '1'; sys.path.clear()\n1 / 0")
+    files(
+        rude="import os, sys\nos.chdir('one'); os.environ['RUDE'] = '1'; sys.path.clear()\n1 / 0\n"
+        + GRAPH
+    )
     search_path = list(sys.path)
     result = graphs("check", "rude.py", "one/app/flows/graph.py", "two/app/flows/graph.py")
     assert [line.partition(": ")[0] for line in result.stdout.splitlines()] == [
-        "one/app/flows/graph.py",
-        "two/app/steps.py:1",
+        "two/app/steps.py:1"
     ]
     assert ("RUDE" in os.environ, "helper" in sys.modules, sys.path) == (False, False, search_path)
 
@@ -146,7 +151,7 @@ def test_a_file_may_have_any_name(name):
     ],
 )
 def test_a_file_that_fails_shows_its_own_error(source, said):
-    write(source, None)
+    write(source, "(START, a)")
     for verb in ("check", "draw"):
         result = graphs(verb, "graph.py")
         (line,) = result.stderr.splitlines()
@@ -155,11 +160,112 @@ def test_a_file_that_fails_shows_its_own_error(source, said):
     assert "Traceback" in graphs("check", "--traceback", "graph.py").stderr
 
 
-def test_what_is_not_a_graph():
+def test_what_has_no_graph_passes_and_is_not_imported():
     Path("empty").mkdir()
     Path("notes.txt").touch()
-    result = graphs("check", "empty", "notes.txt", "no/file.py", "nope", "")
-    assert (result.returncode, len(result.stderr.splitlines())) == (2, 5)
+    files(
+        plain="# A workflow, but no graph.\nroot_agent = 1 / 0",
+        other="Workflow = 1 / 0\nWorkflow()",
+    )
+    result = graphs("check", "empty", "notes.txt", "plain.py", "other.py", ".")
+    assert (result.returncode, result.stdout) == (0, "Checked 0 graphs: no findings\n")
+    result = graphs("check", "no/file.py", "nope", "")
+    assert (result.returncode, len(result.stderr.splitlines())) == (2, 3)
+    assert graphs("draw", "empty").returncode == 2
+
+
+def test_every_graph_below_the_current_folder_is_found():
+    Path("pyproject.toml").touch()
+    files(src__shop__init="", src__shop__steps=FAULTY, src__plain__flow=FAULTY + GRAPH)
+    files(src__shop__flow=f"from shop.steps import step\n{GRAPH}")
+    files(src__shop__server="from shop.flow import root_agent\n1 / 0")
+    files(tools__deep__job=f"from shop.steps import step\n{GRAPH}".replace("'w'", "'job'"))
+    files(**{f"{home}__flow": f"1 / 0\n{GRAPH}" for home in ("tests", ".cache", "env__lib")})
+    Path("env/pyvenv.cfg").touch()
+    result = graphs("check")
+    assert (result.returncode, result.stderr) == (1, "")
+    assert sorted(line.split()[:4:3] for line in result.stdout.splitlines()) == [
+        ["src/plain/flow.py:1:", "w/step:"],
+        ["src/shop/steps.py:1:", "job/step:"],
+        ["src/shop/steps.py:1:", "w/step:"],
+    ]
+
+
+def test_a_graph_is_checked_where_it_is_used():
+    inner = FAULTY + GRAPH.replace("root_agent", "inner").replace("'w'", "'inner'")
+    step = "from google.adk import Event\ndef step(): return Event(state={'missing': 1})\n"
+    files(
+        a_part=inner,
+        whole=f"from a_part import inner\n{step}{GRAPH.replace('step)', 'step, inner)')}",
+    )
+    assert graphs("check").stdout == "Checked 2 graphs: no findings\n"
+
+
+def test_a_builder_that_needs_arguments():
+    files(
+        flow="from google import adk\ndef build(n): return adk.Workflow(name='w', edges=[('START', n)])"
+    )
+    result = graphs("check")
+    assert (result.returncode, "FILE:FUNCTION" in result.stderr) == (0, True)
+    files(main=f"import flow\n{FAULTY}graph = flow.build(step)")
+    result = graphs("check")
+    assert (result.stdout.partition(": ")[0], result.stderr) == ("main.py:2", "")
+
+
+def test_github_annotations():
+    files(
+        **{
+            "a,b": f"{FAULTY}{GRAPH}# adk-graphs: ignore[unset-stat]",
+            "bad": f"raise OSError('5%\\n::x')\n{GRAPH}",
+        }
+    )
+    error, warning, finding = graphs("check", "--output-format", "github").stdout.splitlines()
+    assert error == "::error file=bad.py,line=1::OSError: 5%25 ::x"
+    assert warning.startswith("::warning file=a%2Cb.py,line=4::")
+    assert finding.startswith("::error file=a%2Cb.py,line=1::unset-state in w/step: ")
+
+
+@pytest.mark.parametrize(
+    ("comment", "said"),
+    [("ignore[unset-stat]", "Did you mean unset-state?"), ("ignore", "names no rule")],
+)
+def test_an_ignore_comment_that_names_no_rule(comment, said):
+    files(graph=f"# adk-graphs: {comment}\n{SOUND}{GRAPH}")
+    result = graphs("check")
+    assert result.returncode == 0
+    assert result.stderr.startswith("graph.py:1: warning: ") and said in result.stderr
+
+
+def test_checking_needs_no_credentials(monkeypatch):
+    def looks_up(*args, **options):
+        raise AssertionError("It looked for credentials")
+
+    monkeypatch.setattr("google.auth.default", looks_up)
+    source = """
+        import os, google.auth
+        from google import genai
+        os.environ["GOOGLE_CLOUD_PROJECT"] = google.auth.default()[1]
+        client, key = genai.Client(), os.environ["SHOP_API_KEY"]"""
+    assert graphs("check", write(source, "(START, a)")).returncode == 0
+    assert "SHOP_API_KEY" not in os.environ
+
+
+def test_checking_reaches_no_network():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        connects = f"import socket; socket.socket().connect({server.getsockname()})"
+        result = graphs("check", write(connects, "(START, a)"))
+        assert (result.returncode, "allows no network" in result.stderr) == (2, True)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+        socket.create_connection(server.getsockname()).close()  # only importing is held back
+
+
+def test_the_version_and_the_hook():
+    assert graphs("--version").stdout == f"adk-graphs {version('adk-graph-workflows')}\n"
+    (hook,) = yaml.safe_load((Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text())
+    files(shop__agent=FAULTY + GRAPH)
+    assert command(*hook["entry"].split()).returncode == 1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "latin-1"])

@@ -5,6 +5,7 @@ the edges, and each of the `rules` looks for one fault in the result.
 """
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from google.adk import Workflow
@@ -53,9 +54,9 @@ def findings(loaded: Loaded, seen: set[tuple[Place, str]] | None = None) -> list
     return sorted(found.values())
 
 
-def warnings(file: File) -> Iterator[tuple[int, str]]:
+def warnings(file: Path) -> Iterator[tuple[int, str]]:
     """The lines whose ignore comments name no rule."""
-    for line, name in comments_in(file.data).ignores:
+    for line, name in comments_in(File(str(file)).data).ignores:
         if name == EVERY_RULE:
             yield line, "This comment names no rule, so it silences them all. Write ignore[RULE]."
         elif name not in RULES:
@@ -73,13 +74,7 @@ def _flows(loaded: Loaded) -> list[Flow]:
             replies[agent.output_key] = replies.get(agent.output_key, ()) + reply_of(agent)
     while True:
         reader = Reader(sources, replies)
-        # Only the root is sure to be given the user's message.
-        inputs = [
-            MESSAGE if loaded.root is None or loaded.root is w else v.DATA for w in loaded.workflows
-        ]
-        flows = [
-            Flow(w, reader, given, near) for w, given in zip(loaded.workflows, inputs, strict=True)
-        ]
+        flows = [Flow(w, reader, _first_input(w, loaded), near) for w in loaded.workflows]
         nodes = [member for flow in flows for n in flow.nodes.values() for member in n.family()]
         overwritten = replies.keys() & {fact.key for n in nodes for fact in n.noted(Writes)}
         if not overwritten:
@@ -95,3 +90,8 @@ def _flows(loaded: Loaded) -> list[Flow]:
         others = [other.writers for other in flows if other is not flow]
         flow.supplied = outside if flow.workflow is loaded.root else outside.union(*others)
     return flows
+
+
+def _first_input(workflow: Workflow, loaded: Loaded) -> v.Value:
+    """Only the root is sure to be given the user's message."""
+    return MESSAGE if loaded.root is None or loaded.root is workflow else v.DATA

@@ -1,5 +1,6 @@
 """Whether a value can pass pydantic's validation for a type, and what it becomes."""
 
+import reprlib
 from enum import Enum
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -7,7 +8,7 @@ from google.genai import types
 from pydantic import TypeAdapter, ValidationError
 
 from adk_graphs.check import values as v
-from adk_graphs.check.values import Atom, Const, Items, Record, Typed
+from adk_graphs.check.values import Atom, Const, Items, Typed
 
 MESSAGE: v.Value = (Typed(types.Content, free=True),)  # what START hands on
 _SCALARS = (str, int, float, bool, type(None))
@@ -46,10 +47,9 @@ def _misfit(atom: Atom, hint: Any) -> str | None:
         if kind not in _SCALARS:
             return describe(atom)
         if isinstance(atom, Const):
-            return None if _validates(atom.value, hint) else _shown(atom)
-        return (
-            describe(atom) if wanted is type(None) or (wanted is str and kind is not str) else None
-        )
+            fits = kind is hint or _validates(atom.value, hint)
+            return None if fits else reprlib.repr(atom.value)
+        return describe(atom) if wanted in (str, type(None)) and kind is not wanted else None
     if wanted is list:
         if kind is not list:
             return None if v.is_model(kind) else describe(atom)
@@ -64,31 +64,14 @@ def _misfit(atom: Atom, hint: Any) -> str | None:
 
 
 def _misfit_of_model(atom: Atom, kind: type, model: Any) -> str | None:
-    converts = model.__pydantic_decorators__.model_validators or model.model_config.get(
-        "from_attributes"
-    )
-    if converts and kind is not type(None):
-        return None
+    if model.__pydantic_decorators__.model_validators or model.model_config.get("from_attributes"):
+        return describe(atom) if v.is_none(atom) else None
     if kind is not dict:
         return None if issubclass(kind, model) else describe(atom)
-    keys = v.keys_of(atom)
-    plain = {name: info for name, info in model.model_fields.items() if not info.validation_alias}
-    missing = [
-        n for n, info in plain.items() if info.is_required() and keys is not None and n not in keys
-    ]
-    if missing:
-        return f"a dict without {', '.join(map(repr, missing))}"
-    for name, info in ({} if v.has_validators(model) else plain).items():
-        value: v.Value = ()
-        if isinstance(atom, Record):
-            value = atom.fields.get(name, ())
-        elif isinstance(atom, Typed) and keys and name in atom.hint.model_fields:
-            # An absent field is left out, and nested models are not compared: they may recurse.
-            value = tuple(a for a in v.field_of(atom, name) if v.kind_of(a) is str)
-        converting = any(hasattr(rule, "func") for rule in info.metadata)
-        if not converting and (inside := all_misfit(value, info.annotation)):
-            return f"a dict whose {name!r} is {inside}"
-    return None
+    keys, fields = v.keys_of(atom), model.model_fields.items()
+    required = [name for name, info in fields if info.is_required() and not info.validation_alias]
+    missing = [repr(name) for name in required if keys is not None and name not in keys]
+    return f"a dict without {', '.join(missing)}" if missing else None
 
 
 def all_misfit(value: v.Value, hint: Any) -> str | None:
@@ -98,17 +81,11 @@ def all_misfit(value: v.Value, hint: Any) -> str | None:
 
 
 def _validates(value: object, hint: Any) -> bool:
-    if type(value) is hint:
-        return True
     try:
         TypeAdapter(hint).validate_python(value)
     except ValidationError:
         return False
     return True
-
-
-def _shown(atom: Const) -> str:
-    return repr(atom.value) if len(repr(atom.value)) <= 40 else describe(atom)
 
 
 def converted(incoming: v.Value, hint: Any) -> v.Value:
@@ -120,15 +97,8 @@ def converted(incoming: v.Value, hint: Any) -> v.Value:
         kind, declared = v.kind_of(atom), v.of_type(hint, v.is_free((atom,)))
         if atom in MESSAGE:
             return tuple(a for a in declared if not v.is_none(a))
-        if kind is not list and any(
-            isinstance(a, Typed) and v.kind_of(a) is kind for a in declared
-        ):
-            return (atom,) if kind else declared
-        if isinstance(atom, Const) and (choices := v.constants(declared)):
-            return (
-                tuple(a for a, c in zip(declared, choices, strict=True) if c == atom.value)
-                or v.DATA
-            )
+        if kind not in (list, None) and kind in map(v.kind_of, declared):
+            return (atom,)
         return declared if v.is_free((atom,)) else v.possibly(declared)
 
     return v.union(map(one, incoming))

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from enum import Enum
 from functools import cached_property, reduce
 from operator import or_
 from typing import Any, NamedTuple
@@ -20,7 +19,7 @@ from adk_graphs.check.links import Links
 from adk_graphs.check.nodes import Reader, handed_on
 from adk_graphs.check.reading import Certainty, Outcome
 from adk_graphs.check.reading.adk import reply_of
-from adk_graphs.check.values import Atom, Const, Special, Value
+from adk_graphs.check.values import Atom, Special, Value
 from adk_graphs.graphs import nodes_of
 from adk_graphs.source import Place
 
@@ -37,13 +36,7 @@ def emitted(outcome: Outcome) -> list[Atom]:
     """The routes, one by one. No route at all is an empty list."""
     route = outcome.route
     each = v.elements((route,)) if v.kind_of(route) is list else (route,)
-    return [
-        Const(atom.value.value, atom.at, atom.origin, atom.maybe)
-        if isinstance(atom, Const) and isinstance(atom.value, Enum)
-        else atom
-        for atom in each
-        if atom is not Special.UNSET and not v.is_none(atom)
-    ]
+    return [atom for atom in each if atom is not Special.UNSET and not v.is_none(atom)]
 
 
 class Flow(Links):
@@ -185,16 +178,6 @@ class Flow(Links):
             for targets in sets
             if len(targets) > 1
         ]
-
-    def is_beside(self, name: str, other: str) -> bool:
-        """The two can run at the same time."""
-        if self.leads_to(name, other) or self.leads_to(other, name):
-            return False
-        return any(
-            any(self.leads_to(t, name) for t in targets)
-            and any(self.leads_to(t, other) for t in targets)
-            for _, targets in self.forks
-        )
 
     @cached_property
     def writers(self) -> dict[str | None, list[str]]:

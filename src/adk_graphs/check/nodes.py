@@ -1,9 +1,7 @@
 """Reading each kind of node: functions, agents with their tools and callbacks, and the rest."""
 
-import ast
 import inspect
 import logging
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,9 +14,9 @@ from google.adk.workflow import BaseNode, FunctionNode, JoinNode
 from adk_graphs.check import private
 from adk_graphs.check import values as v
 from adk_graphs.check.behaviour import Behaviour
-from adk_graphs.check.facts import Follows, Lacks, Pauses, Reads, Runs, Writes
+from adk_graphs.check.facts import Pauses, Reads, Runs, Writes
 from adk_graphs.check.fitting import converted
-from adk_graphs.check.reading import Certainty, Outcome, Reading, definition_of, read
+from adk_graphs.check.reading import Outcome, Reading, definition_of, read, unknown
 from adk_graphs.check.reading.adk import reply_of
 from adk_graphs.check.reading.calls import is_readable
 from adk_graphs.check.reading.expressions import hints_of
@@ -26,8 +24,6 @@ from adk_graphs.check.reading.frame import names_in
 from adk_graphs.check.values import DATA, Special, Value
 from adk_graphs.graphs import nodes_of
 from adk_graphs.source import Place, Sources
-
-_PLACEHOLDER = re.compile(r"((?:(?:app|user|temp):)?[^\W\d]\w*)(\?)?")
 
 
 @contextmanager
@@ -37,10 +33,6 @@ def passing_over(what: str) -> Iterator[None]:
         yield
     except Exception:
         logging.getLogger(__name__).info("Passed over %s", what, exc_info=True)
-
-
-def unknown(at: Place) -> list[Outcome]:
-    return [Outcome(at, v.OPAQUE, Special.OPAQUE, certainty=Certainty.DOUBTFUL)]
 
 
 def handed_on(node: BaseNode, output: Value) -> Value:
@@ -79,18 +71,15 @@ class Reader:
                 found.children.append(replace(child, started_by=replace(run, given=given)))
             else:
                 found.facts.append(Writes(run.at))
-        if node.wait_for_output:  # then it starts no other node until it has a route or an output
-            found.outcomes = [o for o in found.outcomes if not o.may_be_empty] or unknown(found.at)
+        if node.wait_for_output and isinstance(node, FunctionNode):  # it may start no other node
+            found.outcomes = unknown(found.at)
         return found
 
     def _child(self, child: Any, given: Value, near: Place) -> Behaviour | None:
-        if id(child) in self._open or not (isinstance(child, BaseNode) or is_readable(child)):
+        name = getattr(child, "__name__", "").strip("<>")
+        node = FunctionNode(func=child, name=name) if is_readable(child) else child
+        if id(child) in self._open or not isinstance(node, BaseNode):
             return None
-        node = (
-            child
-            if isinstance(child, BaseNode)
-            else FunctionNode(func=child, name=child.__name__.strip("<>"))
-        )
         self._open.append(id(child))
         found = self.behaviour(node, v.handed_on(given), near)
         self._open.pop()
@@ -105,16 +94,12 @@ class Reader:
                 self._results[key] = handed_on(found.node, outputs)
         return self._results[key]
 
-    def _function(self, node: FunctionNode, incoming: Value, near: Place) -> Behaviour:
+    def _function(self, node: FunctionNode, incoming: Value, at: Place) -> Behaviour:
         function = private.function_in(node)
         file, definition = definition_of(function, self.reading)
-        at = (
-            Place(file, definition.lineno)
-            if definition
-            else self.reading.sources.named(node.name, near)
-        )
-        parts = ast.walk(definition.args) if definition else ()
-        places = {p.arg: Place(file, p.lineno) for p in parts if isinstance(p, ast.arg)}
+        at = Place(file, definition.lineno) if definition else at
+        arguments = [*definition.args.args, *definition.args.kwonlyargs] if definition else []
+        places = {argument.arg: Place(file, argument.lineno) for argument in arguments}
         found = Behaviour(node, at, unknown(at))
         found.uses_input = bool(definition and "node_input" in names_in(definition))
         hints, signature = _hints(function), inspect.signature(function).parameters
@@ -132,36 +117,22 @@ class Reader:
                 given[name] = found.node_input = converted(incoming, found.takes)
             else:
                 given[name] = converted(self.reading.state.get(name, DATA), hints.get(name))
-                required = parameter.default is parameter.empty
-                found.facts.append(
-                    Reads(places.get(name, at), name, required, "parameter", hints.get(name))
-                )
+                required, place = parameter.default is parameter.empty, places.get(name, at)
+                found.facts.append(Reads(place, name, required, "parameter", hints.get(name)))
         reading = replace(self.reading, received=(found.node_input,))
-        result = read(function, given, reading, node.rerun_on_resume)
-        pauses = [fact for fact in result[1] if isinstance(fact, Pauses)] if result else []
+        outcomes, facts = read(function, given, reading, at, node.rerun_on_resume)
+        pauses = [fact for fact in facts if isinstance(fact, Pauses)]
         if len({pause.at for pause in pauses}) == 1:  # now the type of its answer is known
-            result = read(
-                function, given, replace(reading, answer=pauses[0].answer), node.rerun_on_resume
-            )
-        outcomes, facts = result or (unknown(at), [Writes(at)])
+            reading = replace(reading, answer=pauses[0].answer)
+            outcomes, facts = read(function, given, reading, at, node.rerun_on_resume)
         found.outcomes = [_as_annotated(one, hints.get("return")) for one in outcomes]
         found.facts += facts
         return found
 
     def _other(self, node: BaseNode, incoming: Value, at: Place) -> Behaviour:
         found = Behaviour(node, at, unknown(at), takes=node.input_schema)
-        own = [getattr(node, name, None) for name in private.RUN_METHODS]
-        own = [method for method in own if is_readable(getattr(method, "__func__", None))]
-        if own:
-            context = Special.SESSION if isinstance(node, BaseAgent) else Special.CONTEXT
-            result = read(
-                own[0], {"ctx": (context,), "node_input": DATA}, self.reading, node.rerun_on_resume
-            )
-            found.facts = result[1] if result else [Writes(at)]
-            if result and not (
-                isinstance(node, BaseAgent) or hasattr(node, "max_parallel_workers")
-            ):
-                found.outcomes = result[0]
+        if private.runs_own_code(node):
+            found.facts += [Writes(at), Reads(at)]
         elif isinstance(node, JoinNode):
             found.takes = None
             found.outcomes = [Outcome(at, DATA if node.input_schema else incoming)]
@@ -179,10 +150,8 @@ class Reader:
 
     def _agent_outcomes(self, agent: LlmAgent, found: Behaviour) -> list[Outcome]:
         at = self.reading.sources.named(agent.name, found.at, "instruction")
-        for match in filter(
-            None, map(_PLACEHOLDER.fullmatch, private.placeholders(agent.instruction))
-        ):
-            found.facts.append(Reads(at, match[1], not match[2], "instruction"))
+        for key, optional in private.placeholders(agent.instruction):
+            found.facts.append(Reads(at, key, not optional, "instruction"))
         routes = self._callbacks(agent, found) + (unknown(found.at) if agent.sub_agents else [])
         skippable = not routes  # a callback always runs, but the model may call no tool
         routes += [route for tool in agent.tools for route in self._tool(tool, found)]
@@ -224,14 +193,8 @@ class Reader:
         }
         if not given or (getattr(function, "__module__", None) or "").startswith("google."):
             return []
-        outcomes, facts = read(function, given, self.reading) or (
-            unknown(found.at),
-            [Writes(found.at)],
-        )
-        found.facts += [
-            fact for fact in facts if isinstance(fact, Writes | Runs | Pauses | Follows | Lacks)
-        ]
-        found.facts += [replace(fact, required=False) for fact in facts if isinstance(fact, Reads)]
+        outcomes, facts = read(function, given, self.reading, found.at)
+        found.facts += [replace(f, required=False) if isinstance(f, Reads) else f for f in facts]
         return [outcome for outcome in outcomes if outcome.route is not Special.UNSET]
 
 

@@ -1,15 +1,15 @@
 """What the checker needs from ADK and that its public API does not give."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from google.adk.events.event import _CONVENIENCE_KWARGS
 from google.adk.workflow import BaseNode, FunctionNode
 
 EVENT_SHORTHANDS = _CONVENIENCE_KWARGS  # keywords that Event takes, but has no fields for
-RUN_METHODS = ("run_node_impl", "_run_async_impl", "_run_impl")  # what a node's class overrides
-_PLACEHOLDER = re.compile(r"(?<![${\\])\{+([^{}]*)\}+")
+_RUN_METHODS = ("run_node_impl", "_run_async_impl", "_run_impl")
+_PLACEHOLDER = re.compile(r"(?<![${\\])\{+\s*((?:app:|user:|temp:)?[^\W\d]\w*)(\?)?\s*\}")
 
 
 def function_in(node: FunctionNode) -> Callable[..., Any]:
@@ -26,7 +26,12 @@ def needs_confirmation(tool: object) -> bool:
     return bool(getattr(tool, "_require_confirmation", False))
 
 
-def placeholders(instruction: object) -> Iterator[str]:
-    """What ADK finds between braces. It fills in nothing when the instruction is a function."""
-    for match in _PLACEHOLDER.finditer(instruction if isinstance(instruction, str) else ""):
-        yield match[1].strip()
+def runs_own_code(node: BaseNode) -> bool:
+    """Its class, which is not ADK's, says what it does."""
+    methods = [getattr(node, name) for name in _RUN_METHODS if hasattr(node, name)]
+    return any(not method.__module__.startswith("google.") for method in methods)
+
+
+def placeholders(instruction: object) -> list[tuple[str, str]]:
+    """The state keys between braces, each with its `?`. ADK fills none in a function's text."""
+    return _PLACEHOLDER.findall(instruction if isinstance(instruction, str) else "")

@@ -149,6 +149,10 @@ def unlikely(value: Value) -> Value:
     return tuple(a for a in possibly(value) if not isinstance(a, Typed | Record))
 
 
+def vague(value: Value) -> Value:
+    return TEXT if value and all(kind_of(atom) is str for atom in value) else DATA
+
+
 def alternatives(hint: Any) -> list[Any]:
     if get_origin(hint) in (Union, UnionType):
         return [one for arg in get_args(hint) for one in alternatives(arg)]
@@ -189,12 +193,7 @@ def field_of(atom: Typed, name: str) -> Value:
     free = atom.free and not (patterned or has_validators(atom.hint))
     value = of_type(info.annotation, free, atom.dumped)
     value = value if atom.free else possibly(value)  # code may use only some of a type's values
-    if atom.hint.model_config.get("use_enum_values"):
-        return tuple(
-            replace(a, value=getattr(a.value, "value", a.value)) if isinstance(a, Const) else a
-            for a in value
-        )
-    return value
+    return DATA if atom.hint.model_config.get("use_enum_values") else value
 
 
 def kind_of(atom: Atom) -> type | None:
@@ -218,9 +217,8 @@ def keys_of(atom: Atom) -> list[Any] | None:
         return None if atom.open else list(atom.fields)
     if isinstance(atom, Typed) and is_model(atom.hint):
         model = atom.hint
-        plain = not model.__pydantic_decorators__.model_serializers and all(
-            info.alias is None for info in model.model_fields.values()
-        )
+        renames = any(info.alias for info in model.model_fields.values())
+        plain = not (renames or model.__pydantic_decorators__.model_serializers)
         if plain and model.model_config.get("extra") != "allow":
             return [*model.model_fields, *model.model_computed_fields]
     return None
@@ -230,9 +228,8 @@ def can_equal(atom: Atom, constant: object) -> bool:
     if isinstance(atom, Const):
         return bool(atom.value == constant)
     if isinstance(atom, Typed) and atom.hint is str:
-        return (
-            isinstance(constant, str) and getattr(str, atom.case or "__str__")(constant) == constant
-        )
+        cased = getattr(str, atom.case or "__str__")
+        return isinstance(constant, str) and cased(constant) == constant
     return not (constant is None and (kind_of(atom) or isinstance(atom, Emit | Pause | Object)))
 
 
@@ -245,7 +242,7 @@ def elements(value: Value) -> Value:
         if isinstance(atom, Record) and not atom.open:
             return tuple(Const(key, origin="sample") for key in atom.fields)
         if isinstance(atom, Typed) and get_origin(atom.hint) in (list, set):
-            return of_type(get_args(atom.hint)[0], atom.free, atom.dumped)
+            return of_type([*get_args(atom.hint), Any][0], atom.free, atom.dumped)
         return OPAQUE if atom is Special.OPAQUE else DATA
 
     return union(map(of, value))

@@ -11,14 +11,14 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from adk_graphs.check import values as v
-from adk_graphs.check.facts import Builds, Fact
+from adk_graphs.check.facts import Builds, Fact, Writes
 from adk_graphs.check.reading.calls import underneath
 from adk_graphs.check.reading.frame import Certainty, Path, Reading, TooHard
 from adk_graphs.check.reading.statements import Statements
 from adk_graphs.check.values import Atom, Const, Special, Value
 from adk_graphs.source import Definition, Place, is_generator
 
-__all__ = ["Certainty", "Outcome", "Reading", "definition_of", "read"]
+__all__ = ["Certainty", "Outcome", "Reading", "definition_of", "read", "unknown"]
 
 
 class Outcome(NamedTuple):
@@ -35,31 +35,28 @@ class Outcome(NamedTuple):
     one_route: bool = True  # the code that gives this output has no other route
     says_with_route: bool = False  # one event holds both
 
-    @property
-    def may_be_empty(self) -> bool:
-        return self.route is Special.UNSET and any(map(v.is_none, self.output))
-
 
 def definition_of(it: Any, reading: Reading) -> tuple[str, Definition | None]:
     """A callable's file and its `def`."""
     code = getattr(inspect.unwrap(underneath(it)[0]), "__code__", None)
-    return (
-        (code.co_filename, reading.sources[code.co_filename].definition(code))
-        if code
-        else ("", None)
-    )
+    file = code.co_filename if code else ""
+    return file, reading.sources[file].definition(code) if code else None
+
+
+def unknown(at: Place) -> list[Outcome]:
+    return [Outcome(at, v.OPAQUE, Special.OPAQUE, certainty=Certainty.DOUBTFUL)]
 
 
 def read(
-    it: Any, given: dict[str, Value], reading: Reading, reruns: bool = True
-) -> tuple[list[Outcome], list[Fact]] | None:
-    """How a node's function finishes and what it does, or None if it cannot be followed."""
+    it: Any, given: dict[str, Value], reading: Reading, at: Place, reruns: bool = True
+) -> tuple[list[Outcome], list[Fact]]:
+    """How a node's function finishes, and what it does. If it cannot be followed, anything."""
     function, args, keywords = underneath(it)
     if isinstance(function, FunctionType):
         with suppress(TooHard, RecursionError):
             frame = Statements(function, replace(reading, steps=0, stack=[]), is_node=True)
             return _ends(frame, frame.read(args, keywords | given), reruns), list(frame.facts)
-    return None
+    return unknown(at), [Writes(at)]
 
 
 def _ends(frame: Statements, definition: Definition, reruns: bool) -> list[Outcome]:

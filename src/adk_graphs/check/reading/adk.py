@@ -45,10 +45,8 @@ class AdkCalls(Conditions):
         if not call.complete or not all(isinstance(atom, Emit) for atom in actions):
             return OPAQUE
         inner = v.union(atom.route for atom in actions if isinstance(atom, Emit))
-        route, output = (
-            call.keywords.get("route", inner or UNSET),
-            call.keywords.get("output", NONE),
-        )
+        route = call.keywords.get("route", inner or UNSET)
+        output = call.keywords.get("output", NONE)
         self.write_all(call.keywords.get(state, ()), call.at)
         said = call.keywords.get("message", ()) + call.keywords.get("content", ())
         return (Emit(self.place(call.at), route, output, not all(map(v.is_none, said))),)

@@ -18,17 +18,14 @@ from adk_graphs.check.reading.expressions import hints_of, updated
 from adk_graphs.check.reading.frame import Path
 from adk_graphs.check.reading.methods import Methods, as_text
 from adk_graphs.check.values import DATA, OPAQUE, Atom, Items, Object, Record, Special, Typed, Value
-from adk_graphs.libraries import is_library
-from adk_graphs.source import MUTATORS
+from adk_graphs.source import MUTATORS, is_library
 
 
 def is_readable(function: object) -> bool:
     """The user's own code, or a library's that builds on ADK."""
     if not isinstance(function, FunctionType) or (function.__module__ or "").startswith("google."):
         return False
-    return not is_library(function.__code__.co_filename) or any(
-        it is Event for it in function.__globals__.values()
-    )
+    return not is_library(function.__code__.co_filename) or "Event" in function.__globals__
 
 
 def underneath(it: Any) -> tuple[Any, list[Value], dict[str, Value]]:
@@ -103,9 +100,7 @@ class Calls(Methods):
         kinds = set(map(type, inner))
         for atom in call.atoms if Changes in kinds else ():
             self.forget(atom, call.at, call.path)
-        if (Raises in kinds or result == v.BOOL) and v.constants(
-            result
-        ) is not None:  # it may be a validator
+        if result == v.BOOL or (Raises in kinds and v.constants(result)):  # it may be a validator
             self.blur(call.at.args, call.path)
         if {*DATA, *v.FREE_DATA}.intersection(result):
             promised = v.of_type(hints_of(function).get("return", Any))
@@ -179,13 +174,9 @@ class Calls(Methods):
         if isinstance(of, Special) and of not in (Special.DATA, Special.OPAQUE):
             return self.context_method(of, name, call)
         if name in MUTATORS and isinstance(call.at.func, ast.Attribute):
-            new = None
-            if isinstance(of, Items):
-                new = (
-                    Items((*of.items, call.given(0)))
-                    if name == "append" and of.exact
-                    else Items((DATA,), exact=False)
-                )
+            new = Items((DATA,), exact=False) if isinstance(of, Items) else None
+            if isinstance(of, Items) and of.exact and name == "append":
+                new = Items((*of.items, call.given(0)))
             self.changed(call.at.func.value, call.path, of, new)
         if (result := self.known_method(of, name, call)) is not None:
             return result

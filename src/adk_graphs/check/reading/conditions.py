@@ -38,9 +38,10 @@ class Conditions(Expressions):
             case ast.Call(ast.Name("isinstance"), [subject, kinds]):
                 return self._is_instance(subject, self.value(kinds, path), path)
         yes, no = self._narrow(test, _is_true, "", path)
-        for side in yes + no if isinstance(test, ast.Call) else []:
-            self.blur(getattr(test, "args", []), side)  # the function may rule some values out
-        return [p.fork(Certainty.DOUBTFUL) for p in yes] if "hasattr" in names_in(test) else yes, no
+        for side in yes + no:
+            self.blur(getattr(test, "args", []), side)  # a function may rule some values out
+        yes[0].idle |= "hasattr" in names_in(test)
+        return yes, no
 
     def _compare(self, left: ast.expr, right: ast.expr, within: bool, path: Path) -> Sides:
         if not within and isinstance(left, ast.Constant):
@@ -52,8 +53,7 @@ class Conditions(Expressions):
             self.note(*(ReadsAnswer(self.place(right), key) for key in keys_in(subject)))
         choices = v.constants(v.elements(other) if within else other) if len(other) == 1 else None
         if choices is None or isinstance(left, ast.Constant):
-            is_text = all(v.kind_of(atom) is str for atom in other)
-            self.blur([left] if is_text else [left, right], path)
+            self.blur([left] if v.vague(other) == v.TEXT else [left, right], path)
             both = ast.Tuple([left, right])
             return _either_way(path.retests(code_of(both), both), path)
 
@@ -88,17 +88,16 @@ class Conditions(Expressions):
         verdicts = [(atom, verdict(atom)) for atom in old]
         # Free text can be anything. With other values, the tests may cover all that really come.
         asked = code_of(subject) + question * v.is_free(old)
-        again = any(holds is None for _, holds in verdicts) and path.retests(asked, subject)
+        unsure = any(holds is None for _, holds in verdicts)
         sample = any(isinstance(atom, Const) and atom.origin == "sample" for atom in old)
-        sides = _either_way(again, path)
+        never = Certainty.DOUBTFUL if sample else Certainty.UNLIKELY
+        sides = _either_way(unsure and path.retests(asked, subject), path)
         for truth, [side] in zip((True, False), sides, strict=True):
             new = tuple(atom for atom, holds in verdicts if holds in (truth, None))
-            if truth and question and any(holds is None for _, holds in verdicts):
-                new = v.DATA
+            if truth and question and unsure:
+                new = v.vague(new)
             if not new:
-                side.certainty = min(
-                    side.certainty, Certainty.DOUBTFUL if sample else Certainty.UNLIKELY
-                )
+                side.certainty, side.idle = min(side.certainty, never), True
             self.restrict(subject, old, new or (v.DATA if sample else ()), side)
         return sides
 

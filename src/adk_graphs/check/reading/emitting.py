@@ -70,6 +70,5 @@ def _is_harmless(callee: v.Atom) -> bool:
     owner = callee.of if isinstance(callee, v.Method) else callee
     it = owner.it if isinstance(owner, v.Object) else v.kind_of(owner)
     home = (getattr(it, "__module__", None) or "").partition(".")[0]
-    return home in ("builtins", "logging", "time", "asyncio") or (
-        owner is callee and isinstance(it, type)
-    )
+    is_class = owner is callee and isinstance(it, type)
+    return is_class or home in ("builtins", "logging", "time", "asyncio")

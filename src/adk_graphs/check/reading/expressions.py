@@ -3,6 +3,7 @@
 import ast
 import inspect
 import typing
+from collections.abc import Iterable
 from dataclasses import replace
 from enum import Enum
 from functools import lru_cache
@@ -43,10 +44,8 @@ def keys_in(value: Value) -> list[str | None]:
 
 def in_turn(value: Value) -> list[Value] | None:
     """The items of a sequence whose length is known."""
-    match value:
-        case [Items(items, exact=True)]:
-            return list(items)
-    return None
+    only = value[0] if len(value) == 1 else None
+    return list(only.items) if isinstance(only, Items) and only.exact else None
 
 
 class Expressions(Misuse):
@@ -80,16 +79,14 @@ class Expressions(Misuse):
                 yes, no = self._sides(test, path)
                 return v.union([self._on(body, yes, path), self._on(orelse, no, path)])
             case ast.BoolOp(op, [first, *rest]):
-                stops_at = isinstance(op, ast.Or)
-                value = self.value(first, path)
-                kept = tuple(
-                    a for a in value if not isinstance(a, Const) or bool(a.value) is stops_at
-                )
+                stops, value = isinstance(op, ast.Or), self.value(first, path)
+                kept = tuple(a for a in value if not isinstance(a, Const) or bool(a.value) is stops)
                 others = ast.copy_location(ast.BoolOp(op, rest), first) if rest[1:] else rest[0]
-                return v.union([kept, self._on(others, self._sides(first, path)[stops_at], path)])
+                return v.union([kept, self._on(others, self._sides(first, path)[stops], path)])
             case ast.Compare() | ast.UnaryOp(ast.Not()):
                 self._sides(expression, path)
-                self.blur([getattr(expression, "left", expression)], path)  # it may be tested later
+                # The result may be tested later, when its operands are out of sight.
+                self.blur(ast.iter_child_nodes(expression), path)
                 return v.BOOL
             case ast.JoinedStr(parts):
                 free = [v.is_free(self.value(part, path)) for part in parts]
@@ -142,13 +139,14 @@ class Expressions(Misuse):
             path.names = {n: new if value is old else value for n, value in path.names.items()}
             path.known = {c: (new, k[1]) if k[0] is old else k for c, k in path.known.items()}
 
-    def blur(self, subjects: list[ast.expr], path: Path) -> None:
+    def blur(self, subjects: Iterable[ast.AST], path: Path) -> None:
         """Code that is not followed has looked at these, and may have ruled out some values."""
         for subject in subjects:
-            if isinstance(subject, ast.Name | ast.Attribute | ast.Subscript):
-                self.restrict(
-                    subject, self.value(subject, path.fork(Certainty.UNLIKELY)), DATA, path
-                )
+            if isinstance(subject, ast.Call):
+                self.blur(subject.args, path)
+            elif isinstance(subject, ast.Name | ast.Attribute | ast.Subscript):
+                old = self.value(subject, path.fork(Certainty.UNLIKELY))
+                self.restrict(subject, old, v.vague(old), path)
 
     def _sides(self, test: ast.expr, path: Path) -> Sides:
         """Branches that last only to the end of an expression."""
@@ -229,10 +227,8 @@ class Expressions(Misuse):
                 return (atom,)
             case Typed(hint, free=True) if hint in (dict, dict[str, Any]):
                 return v.FREE_DATA
-            case Typed(hint) if v.is_model(hint) and keys:
-                return v.union(
-                    v.field_of(atom, k) if k in hint.model_fields else DATA for k in keys
-                )
+            case Typed(hint) if v.is_model(hint) and keys and set(keys) <= hint.model_fields.keys():
+                return v.union(v.field_of(atom, name) for name in keys)
             case Const(None):
                 return ()
             case v.Object():
@@ -253,9 +249,7 @@ class Expressions(Misuse):
         record = Record({})
         for key, part in zip(display.keys, display.values, strict=True):
             value = self.value(part, path)
-            record = (
-                stored_in(record, self.value(key, path), value) if key else updated(record, value)
-            )
+            record = updated(record, pair(self.value(key, path), value) if key else value)
         return (record,)
 
     def _comprehension(
@@ -273,17 +267,14 @@ class Expressions(Misuse):
         return (Items((self._on(whole.elt, branches, path),), exact=False),)
 
 
-def stored_in(record: Record, key: Value, value: Value) -> Record:
-    """After `record[key] = value`."""
-    match key:
-        case [Const(name)]:
-            return replace(record, fields=record.fields | {name: value})
-    return Record(dict.fromkeys(record.fields, DATA), open=True)
-
-
 def updated(record: Record, other: Value) -> Record:
     """After `record.update(other)`."""
     match other:
         case [Record(open=False) as known]:
             return replace(record, fields=record.fields | known.fields)
     return Record(dict.fromkeys(record.fields, DATA), open=True)
+
+
+def pair(key: Value, value: Value) -> Value:
+    """The value of `{key: value}`."""
+    return (Record({key[0].value: value}),) if len(key) == 1 and isinstance(key[0], Const) else DATA

@@ -15,7 +15,7 @@ from adk_graphs.check.values import DATA, NONE, UNSET, Atom, Const, Object, Paus
 from adk_graphs.source import Place, Sources
 
 MAX_STEPS = 20_000
-MAX_PATHS = 8  # that are followed before they are merged
+MAX_PATHS = 12  # that are followed before they are merged
 
 
 class Certainty(IntEnum):
@@ -36,6 +36,7 @@ class Path:
     # By the code of an expression: its value after a test, and the names that it depends on.
     known: dict[str, tuple[Value, frozenset[str]]] = field(default_factory=dict)
     certainty: Certainty = Certainty.SURE
+    idle: bool = False  # it is for other values than those that are known to come
     route: Value = UNSET
     output: Value = NONE
     routed_at: Place | None = None
@@ -95,6 +96,7 @@ def _merged(paths: list[Path]) -> Path:
             if all(code in path.known for path in paths)
         },
         certainty=min(Certainty.DOUBTFUL, max(path.certainty for path in paths)),
+        idle=all(path.idle for path in paths),
         route=union(path.route for path in paths),
         output=union(path.output for path in paths),
         said=frozenset().union(*(path.said for path in paths)),
@@ -159,8 +161,8 @@ class Frame(ABC):
         self.facts |= dict.fromkeys(facts)
 
     def is_sure(self, path: Path) -> bool:
-        """An error here would happen, and nothing would catch it."""
-        return path.certainty is Certainty.SURE and not self.guarded
+        """An error here can happen, and nothing would catch it."""
+        return bool(path.certainty) and not (path.idle or self.guarded)
 
     def step(self) -> None:
         self.reading.steps += 1

@@ -7,7 +7,7 @@ from typing import Any
 from adk_graphs.check import values as v
 from adk_graphs.check.facts import Changes, Misreads, Writes
 from adk_graphs.check.reading.adk import AdkCalls, Call
-from adk_graphs.check.reading.frame import Certainty, Path
+from adk_graphs.check.reading.frame import Path
 from adk_graphs.check.reading.misuse import lacks_key
 from adk_graphs.check.values import DATA, Atom, Const, Items, Record, Special, Typed, Value
 from adk_graphs.source import root_name
@@ -62,8 +62,7 @@ class Methods(AdkCalls):
         if keys and len(keys) == 1 and lacks_key(of, keys[0]):
             if (of,) in self.reading.received or v.is_free((of,)):
                 self.note(Misreads(self.place(call.at), f".get({keys[0]!r})", of))
-            # The code expects other values than those that are known to come.
-            call.path.certainty = min(call.path.certainty, Certainty.DOUBTFUL)
+            call.path.idle = True
         is_table = isinstance(of, Record) and not of.open
         if isinstance(of, Record) and is_table and keys is not None:
             declared = any(isinstance(atom, Const) and atom.origin == "type" for atom in key)

@@ -10,12 +10,13 @@ from google.adk.sessions import State
 from adk_graphs.check import values as v
 from adk_graphs.check.facts import ActsAfterPause, Follows, Raises, Writes
 from adk_graphs.check.reading.emitting import Emitting
-from adk_graphs.check.reading.expressions import code_of, in_turn, keys_in, stored_in
+from adk_graphs.check.reading.expressions import code_of, in_turn, keys_in, pair, updated
 from adk_graphs.check.reading.frame import Certainty, Path, Reading, Summary, TooHard, few, names_in
 from adk_graphs.check.values import DATA, NONE, OPAQUE, UNSET, Atom, Record, Special, Value, union
 from adk_graphs.source import Definition, Place, already_imported, changed_in, is_generator
 
 MAX_DEPTH = 8
+Loop = ast.For | ast.AsyncFor | ast.While
 
 
 class Exit(NamedTuple):
@@ -35,12 +36,8 @@ class Statements(Emitting):
         self.continued: list[Path] = []
 
     def read(self, args: list[Value], keywords: dict[str, Value]) -> Definition:
-        definition = self.file.definition(self.function.__code__)
-        if (
-            not definition
-            or definition in self.reading.stack
-            or len(self.reading.stack) > MAX_DEPTH
-        ):
+        definition, stack = self.file.definition(self.function.__code__), self.reading.stack
+        if not definition or definition in stack or len(stack) > MAX_DEPTH:
             raise TooHard
         path = Path(_parameters(self.function, definition, args, keywords))
         self.reading.stack.append(definition)
@@ -95,21 +92,13 @@ class Statements(Emitting):
         match statement:
             case ast.Expr(ast.Yield() | ast.YieldFrom() as yielded):
                 return self._yield(yielded, path)
-            case ast.Assign([target], ast.Yield() as yielded) | ast.AnnAssign(
-                target, _, ast.Yield() as yielded
-            ):
+            case ast.Assign([target], ast.Yield() as yielded):
+                self.assign(target, DATA, path)
                 paths = self._yield(yielded, path)
-                for one in paths:
-                    self.assign(target, DATA, one)
-                    if one.pause:
-                        self.note(ActsAfterPause(self.place(statement), "answer"))
+                self.note(*(ActsAfterPause(self.place(target), "answer") for p in paths if p.pause))
                 return paths
             case ast.Expr(expression):
                 self.value(expression, path)
-            case ast.Return(ast.IfExp(test, body, orelse)):
-                sides = [ast.copy_location(ast.Return(side), side) for side in (body, orelse)]
-                yes, no = self.split(test, path)
-                return self.block([sides[0]], yes) + self.block([sides[1]], no)
             case ast.Assign(targets, expression):
                 self._assignment(targets, expression, path)
             case ast.AnnAssign(target, _, ast.expr() as expression):
@@ -160,11 +149,8 @@ class Statements(Emitting):
         value = self.value(expression, path)
         for target in targets:
             self.assign(target, value, path)
-        if (
-            isinstance(expression, ast.Attribute | ast.Subscript)
-            and len(value) > 2
-            and all(isinstance(t, ast.Name) and t.id not in names_in(expression) for t in targets)
-        ):
+        is_field = isinstance(expression, ast.Attribute | ast.Subscript) and len(value) > 2
+        if is_field and not names_in(targets[0]) & names_in(expression):  # a test of one tests both
             path.known[code_of(expression)] = value, names_in(expression)
 
     def assign(self, target: ast.expr, value: Value, path: Path) -> None:
@@ -190,7 +176,7 @@ class Statements(Emitting):
                         path.forget(next(iter(names_in(whole))))
                         path.known[code_of(target)] = value, names_in(target)
                     else:
-                        new = stored_in(atom, key, value) if isinstance(atom, Record) else None
+                        new = updated(atom, pair(key, value)) if isinstance(atom, Record) else None
                         self.changed(whole, path, atom, new)
 
     def _set_attribute(
@@ -209,6 +195,8 @@ class Statements(Emitting):
             path.output, path.output_at = value, self.place(at)
         elif name == "state_delta":
             self.write_all(value, at)
+        else:
+            path.known[code_of(at)] = DATA, frozenset()
 
     def _yield(self, yielded: ast.Yield | ast.YieldFrom, path: Path) -> list[Path]:
         value = self.value(yielded.value, path) if yielded.value else NONE
@@ -221,15 +209,13 @@ class Statements(Emitting):
             path.certainty = min(path.certainty, Certainty.DOUBTFUL)
         paths = self.emit(value, self.place(yielded), path) or [path][:several]
         # An event that it only relays from a helper may be the helper's last.
-        made_here = not isinstance(
-            self.file.parents[self.file.parents[yielded]], ast.For | ast.AsyncFor
-        )
+        made_here = not isinstance(self.file.parents[self.file.parents[yielded]], Loop)
         if made_here and not several and all(isinstance(atom, v.Pause) for atom in value):
             for one in paths:
                 one.asked_at = yielded.lineno
         return paths
 
-    def _loop(self, loop: ast.For | ast.AsyncFor | ast.While, path: Path) -> list[Path]:
+    def _loop(self, loop: Loop, path: Path) -> list[Path]:
         """One round stands for all, once the names that carry a value between them are unknown."""
         over = () if isinstance(loop, ast.While) else self.value(loop.iter, path)
         uses = [part for part in ast.walk(loop) if isinstance(part, ast.Name)]
@@ -276,8 +262,7 @@ class Statements(Emitting):
         for item in statement.items:
             value = self.value(item.context_expr, path)
             if item.optional_vars:
-                same = all(isinstance(a, v.Typed) or a is Special.OPAQUE for a in value)
-                self.assign(item.optional_vars, value if same else DATA, path)
+                self.assign(item.optional_vars, OPAQUE if value == OPAQUE else DATA, path)
         if any("suppress" in code_of(item.context_expr) for item in statement.items):
             handler = ast.ExceptHandler(None, None, [])
             return self._try(ast.Try(statement.body, [handler], [], []), path)
@@ -293,9 +278,8 @@ class Statements(Emitting):
             taken = path.fork(Certainty.UNLIKELY if is_wildcard else Certainty.DOUBTFUL)
             for part in ast.walk(case.pattern):
                 taken.bind(getattr(part, "name", None) or getattr(part, "rest", None) or "", DATA)
-            ended += self.block(
-                case.body, self.split(case.guard, taken)[0] if case.guard else [taken]
-            )
+            passed = self.split(case.guard, taken)[0] if case.guard else [taken]
+            ended += self.block(case.body, passed)
         return ended
 
 
@@ -306,9 +290,8 @@ def _parameters(
     positional = [arg.arg for arg in [*spec.posonlyargs, *spec.args]]
     names = dict.fromkeys([*positional, *(arg.arg for arg in spec.kwonlyargs)], DATA)
     defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
-    names |= {
-        name: v.of_object(it) for name, it in (defaults | (function.__kwdefaults__ or {})).items()
-    }
+    defaults |= function.__kwdefaults__ or {}
+    names |= {name: v.of_object(it) for name, it in defaults.items()}
     others = {name: value for name, value in keywords.items() if name not in names}
     names |= dict(zip(positional, args, strict=False))
     names |= {name: value for name, value in keywords.items() if name in names}

@@ -6,8 +6,9 @@ from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.tools.agent_tool import AgentTool
 from google.adk.workflow import START
 
+from adk_graphs.check import private
 from adk_graphs.check.behaviour import Behaviour
-from adk_graphs.check.facts import Follows, Reads
+from adk_graphs.check.facts import Reads
 from adk_graphs.check.flow import Flow
 from adk_graphs.check.rule import Fault, rule
 from tutorial_kit.model.refusals import schema_faults, would_be_gemini
@@ -19,16 +20,13 @@ def agent_without_output(flow: Flow) -> Iterator[Fault]:
     for name, node in flow.nodes.items():
         agent, kind = node.node, type(node.node).__name__
         is_remote = kind == "RemoteA2aAgent"  # importing the class needs an extra
-        is_older = (
-            isinstance(agent, BaseAgent) and agent.sub_agents and not isinstance(agent, LlmAgent)
-        )
-        if not (is_remote or is_older) or node.noted(Follows):
+        is_older = not isinstance(agent, LlmAgent) and getattr(agent, "sub_agents", [])
+        if not (is_remote or is_older) or private.runs_own_code(agent):
             continue
         fix = "Call it from a function node." if is_remote else "Make it a nested Workflow."
         if takers := [after for after in flow.after[name] if _needs_input(flow, after)]:
-            yield Fault(
-                name, node.at, f"A {kind} hands on None, so {takers[0]} gets no input.", fix
-            )
+            message = f"A {kind} hands on None, so {takers[0]} gets no input."
+            yield Fault(name, node.at, message, fix)
         elif is_remote and START.name not in flow.before[name]:
             yield Fault(name, node.at, f"A {kind} is sent the user's message, not its input.", fix)
 
@@ -37,11 +35,8 @@ def agent_without_output(flow: Flow) -> Iterator[Fault]:
 def chat_agent_with_successor(flow: Flow) -> Iterator[Fault]:
     """An agent with `mode="chat"` has a next node."""
     for name, node in flow.nodes.items():
-        if (
-            getattr(node.node, "mode", None) == "chat"
-            and flow.after[name]
-            and len(node.outcomes) == 1
-        ):
+        is_chat = getattr(node.node, "mode", None) == "chat"
+        if is_chat and flow.after[name] and len(node.outcomes) == 1:  # no tool sets a route
             message = f"A chat agent never hands on, so {flow.after[name][0]} never runs."
             yield Fault(name, node.at, message, 'Use mode="task", which ends when its job is done.')
 
@@ -53,12 +48,8 @@ def trapped_in_agent_tool(flow: Flow) -> Iterator[Fault]:
         held = [tool.agent for tool in agent.tools if type(tool) is AgentTool]
         for child in (child for child in node.children if any(child.node is it for it in held)):
             if not isinstance(child.node, BaseAgent):
-                message = (
-                    f"AgentTool cannot run {child.node.name}, which is no agent, so it raises."
-                )
-                yield Fault(
-                    name, node.at, message, "Put it in tools as it is, with an input_schema."
-                )
+                message = f"AgentTool raises on {child.node.name}, which is no agent."
+                yield Fault(name, node.at, message, "Give it an input_schema, and drop AgentTool.")
             elif child.pauses:
                 message = f"A pause cannot leave an AgentTool, so {child.node.name} asks nobody."
                 yield Fault(name, node.at, message, "Make it a node, or give this agent the tool.")
@@ -85,8 +76,6 @@ def _needs_input(flow: Flow, name: str) -> bool:
     """A node that reads state may be getting the agent's result from there."""
     node = flow.nodes[name]
     if name in flow.joins:
-        return any(
-            _needs_input(flow, after) for after in flow.after[name] if after not in flow.joins
-        )
+        return any(_needs_input(flow, one) for one in set(flow.after[name]) - flow.joins)
     is_agent = isinstance(node.node, LlmAgent) and node.node.include_contents == "none"
     return bool(node.takes) or (not node.noted(Reads) and (is_agent or node.uses_input))

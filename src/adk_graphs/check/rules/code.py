@@ -16,6 +16,8 @@ from adk_graphs.check.rule import Fault, nearest, rule
 from adk_graphs.check.values import is_model
 from adk_graphs.source import Definition, File, Place, already_imported, own_parts
 
+_LITERAL = ast.Constant | ast.JoinedStr
+_USES = ast.FormattedValue | ast.Subscript | ast.Attribute | ast.Yield | ast.Compare | ast.If
 _DISCARDED = {
     "event": ("This is built and never handed to ADK, so it does nothing.", "Yield or return it."),
     "coroutine": ("This call is never awaited, so it never runs.", "Await it, in an async def."),
@@ -29,8 +31,8 @@ def bad_argument(flow: Flow) -> Iterator[Fault]:
     for name, file, parts in _code_of(flow):
         for call in (part for part in parts if isinstance(part, ast.Call)):
             if callee := _adk_callee(call, file):
-                for at, message, fix in _bad_arguments(callee, call):
-                    yield Fault(name, Place(file.path, at.lineno), message, fix)
+                for line, message, fix in _bad_arguments(callee, call):
+                    yield Fault(name, Place(file.path, line), message, fix)
 
 
 @rule
@@ -38,14 +40,11 @@ def unknown_attribute(flow: Flow) -> Iterator[Fault]:
     """A node uses something that the context or its state does not have, such as `pop`."""
     for name, node in flow.members():
         for fact in node.noted(Lacks):
-            public = [one for one in dir(fact.owner) if one[0].islower()]
-            fix = "Use .to_dict() to read it all, and set a key to None to clear it."
+            fix = "Read it all with .to_dict(), and clear a key by setting it to None."
             if fact.owner is Context:
-                fix = "".join(f"Did you mean {one}? " for one in nearest(fact.name, public))
-                fix += "The node's input is its parameter node_input, and state is ctx.state."
-            yield Fault(
-                name, fact.at, f"{fact.owner.__name__} has no {fact.name}, so this raises.", fix
-            )
+                fix = "The input is the parameter node_input, and state is ctx.state."
+            message = f"{fact.owner.__name__} has no {fact.name}, so this raises."
+            yield Fault(name, fact.at, message, fix)
 
 
 @rule
@@ -75,23 +74,21 @@ def _code_of(flow: Flow) -> Iterator[tuple[str, File, Iterator[ast.AST]]]:
 
 def _adk_callee(call: ast.Call, file: File) -> Any:
     name = file.full_name(call.func)
-    if name.endswith(".run_node"):
+    if name.endswith(("ctx.run_node", "context.run_node")):
         return Context.run_node.__get__(object())
     return already_imported(name) if name.startswith("google.adk.") else None
 
 
-def _bad_arguments(
-    callee: Any, call: ast.Call
-) -> Iterator[tuple[ast.expr | ast.keyword, str, str]]:
+def _bad_arguments(callee: Any, call: ast.Call) -> Iterator[tuple[int, str, str]]:
     title, keywords = callee.__name__, {k.arg: k for k in call.keywords if k.arg}
     if not is_model(callee) or callee.__init__ is not BaseModel.__init__:
         try:
             inspect.signature(callee).bind_partial(*call.args, **keywords)
         except TypeError as error:
-            yield call, f"{title} raises: {error}.", "Change the arguments."
+            yield call.lineno, f"{title} raises: {error}.", "Change the arguments."
         return
     if call.args and not isinstance(call.args[0], ast.Starred):
-        yield call, f"{title} takes keywords only, so this raises.", "Name the argument."
+        yield call.lineno, f"{title} takes keywords only, so this raises.", "Name the argument."
     known = [*callee.model_fields, *(private.EVENT_SHORTHANDS if callee is Event else ())]
     aliases = [info.alias for info in callee.model_fields.values()]
     extra = callee.model_config.get("extra")
@@ -100,50 +97,37 @@ def _bad_arguments(
             result = "so this raises" if extra == "forbid" else "and drops it in silence"
             meant = nearest(name, known)
             fix = f"Did you mean {meant[0]}?" if meant else f"It takes {', '.join(sorted(known))}."
-            yield keyword, f"{title} has no argument {name}, {result}.", fix
-        elif callee in (Event, EventActions, RequestInput) and (sample := _sample(keyword.value)):
+            yield keyword.lineno, f"{title} has no argument {name}, {result}.", fix
+        elif callee in (Event, EventActions, RequestInput) and isinstance(keyword.value, _LITERAL):
             try:
-                callee(**{name: sample})
+                callee(**{name: getattr(keyword.value, "value", "an f-string")})
             except ValidationError as error:
                 reason = error.errors()[0]["msg"]
-                yield keyword, f"{title} refuses this {name}, so it raises.", f"{reason}."
+                yield keyword.lineno, f"{title} raises on this {name}.", f"{reason}."
 
 
-def _sample(code: ast.expr) -> object:
-    """A value that pydantic treats as it would this one, where the code shows it."""
-    if isinstance(code, ast.Constant):
-        return code.value
-    return "text" if isinstance(code, ast.JoinedStr) else None
-
-
-def _is_lost(code: ast.AST, file: File, needs_await: bool, name: str = "") -> bool:
-    match file.parents.get(code):
+def _is_lost(code: ast.AST, file: File, needs_await: bool, named: bool = False) -> bool:
+    """Nothing uses the value or, if it must be awaited, it is only used as if it had been."""
+    scope = code
+    while not isinstance(scope, Definition):
+        scope = file.parents[scope]
+    match parent := file.parents[code]:
         case ast.Expr():
             return True
-        case ast.Assign([ast.Name(target)]) | ast.AnnAssign(ast.Name(target)) if not name:
-            names = (
-                p
-                for p in ast.walk(_function_around(code, file))
-                if isinstance(p, ast.Name) and p.id == target
-            )
-            uses = (use for use in names if isinstance(use.ctx, ast.Load))
-            return target not in file.shared and all(
-                _is_lost(use, file, needs_await, target) for use in uses
-            )
-        case ast.FormattedValue() | ast.Subscript() | ast.Attribute() | ast.Yield() | ast.Compare():
-            return needs_await
+        case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)) if not named:
+            names = (part for part in ast.walk(scope) if isinstance(part, ast.Name))
+            uses = [use for use in names if use.id == name and isinstance(use.ctx, ast.Load)]
+            lost = [_is_lost(use, file, needs_await, named=True) for use in uses]
+            never_awaits = not any(isinstance(part, ast.Await) for part in ast.walk(scope))
+            return all(lost) or (needs_await and never_awaits and any(lost))
+        case ast.Await():
+            return not needs_await and _is_lost(parent, file, needs_await, named)
+        case ast.Dict():
+            return _is_lost(parent, file, needs_await, named=True)
         case ast.Return():
-            return needs_await and isinstance(_function_around(code, file), ast.AsyncFunctionDef)
-        case ast.keyword(arg="output" | "route" | "message") | ast.Assign(
-            [ast.Subscript(ast.Attribute(attr="state"))]
-        ):
+            return needs_await and isinstance(scope, ast.AsyncFunctionDef)
+        case ast.Assign([ast.Subscript(ast.Attribute(attr="state"))]):
             return needs_await
-        case ast.Dict() as holder:
-            return needs_await and _is_lost(holder, file, needs_await, "dict")
-        case ast.Call(ast.Name("str" | "print" | "isinstance")) | ast.If() | ast.BinOp():
+        case ast.keyword("output" | "route") | ast.Call(ast.Name("str" | "print" | "isinstance")):
             return needs_await
-    return False
-
-
-def _function_around(code: ast.AST, file: File) -> ast.AST:
-    return code if isinstance(code, Definition) else _function_around(file.parents[code], file)
+    return needs_await and isinstance(parent, _USES)

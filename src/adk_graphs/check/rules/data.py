@@ -50,7 +50,8 @@ def input_misread(flow: Flow) -> Iterator[Fault]:
             use, keys, kind = fact.use, v.keys_of(fact.value) or [], v.kind_of(fact.value)
             result, fix = "raises", "Change this line, or where the value comes from."
             if use.startswith(".get("):  # a default may be meant, so only a slip is a fault
-                if not (meant := [key for key in keys if is_slip(use[4:], key)]):
+                meant = [key for key in keys if is_slip(use[4:], key)]
+                if not meant or flow.sources.mentions(meant[0], fact.at):
                     continue
                 result, fix = "never finds anything", f"Did you mean {meant[0]!r}?"
             elif fact.value in MESSAGE:
@@ -65,9 +66,8 @@ def input_misread(flow: Flow) -> Iterator[Fault]:
                 fix = f"Did you mean {meant[0]!r}?"
             elif keys:
                 fix = f"It has {', '.join(map(repr, keys))}."
-            yield Fault(
-                name, fact.at, f"The value is {describe(fact.value)}, so {use} {result}.", fix
-            )
+            message = f"The value is {describe(fact.value)}, so {use} {result}."
+            yield Fault(name, fact.at, message, fix)
             break
 
 
@@ -77,10 +77,8 @@ def _handovers(flow: Flow, name: str) -> Iterator[tuple[Outcome, str]]:
         outcomes = [choice.outcome for choice in flow.likely(name) if target in choice.targets]
         for outcome in outcomes:
             is_routed = v.constants(tuple(emitted(outcome))) is not None and outcome.one_route
-            is_slight = outcome.certainty is not Certainty.SURE and any(
-                map(v.is_none, outcome.output)
-            )
-            if is_routed and not is_slight:
+            is_none = any(map(v.is_none, outcome.output))
+            if is_routed and (outcome.certainty is Certainty.SURE or not is_none):
                 yield outcome, target
         if outcomes:
             yield outcomes[0]._replace(output=v.union(one.output for one in outcomes)), target
@@ -99,6 +97,5 @@ def _refusal(value: v.Value, taker: Behaviour) -> str | None:
 
 def _misfit(value: v.Value, hint: Any, allows_none: bool) -> str | None:
     unsure = all(isinstance(atom, v.Const) and atom.maybe for atom in value)
-    return (
-        None if unsure or (allows_none and any(map(v.is_none, value))) else all_misfit(value, hint)
-    )
+    unsure |= allows_none and any(map(v.is_none, value))
+    return None if unsure else all_misfit(value, hint)

@@ -19,9 +19,8 @@ def starved_join(flow: Flow) -> Iterator[Fault]:
             # A route with no edge is the business of other rules, and a loop chooses again.
             if choice.label and not targets & flow.cycles.get(name, set()):
                 for join, missing in _starved(flow, name, targets):
-                    stories.setdefault(
-                        join, f"{', '.join(missing)} when {name} takes {choice.label}"
-                    )
+                    story = f"{', '.join(missing)} when {name} takes {choice.label}"
+                    stories.setdefault(join, story)
     for join, story in stories.items():
         message = f"It never gets the output of {story}, so the run ends there, with no error."
         fix = "Let alternatives meet at an ordinary node, or join before routing."

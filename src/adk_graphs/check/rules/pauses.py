@@ -50,7 +50,5 @@ def pause_id_mismatch(flow: Flow) -> Iterator[Fault]:
         unread = [one for one in asked if one not in {read.id for read in reads}]
         for read in [read for read in reads if read.id not in asked][: len(unread) if asked else 1]:
             message = f"No pause has the id {read.id!r}, so the node never finds its answer."
-            fix = (
-                f"Did you mean {unread[0]!r}?" if unread else f"Ask with interrupt_id={read.id!r}."
-            )
+            fix = f"Did you mean {unread[0]!r}?" if unread else "Give the pause that interrupt_id."
             yield Fault(name, read.at, message, fix)

@@ -52,9 +52,8 @@ def route_without_edge(flow: Flow) -> Iterator[Fault]:
         for outcome, route in _known_routes(node):
             if route.value in seen or _taken_earlier(flow, name, route):
                 continue
-            meant = nearest(route.value, dead) or [
-                e for e in edges if e != DEFAULT_ROUTE and is_slip(route.value, e)
-            ]
+            slips = [edge for edge in edges.keys() - {DEFAULT_ROUTE} if is_slip(route.value, edge)]
+            meant = nearest(route.value, dead) or slips
             if meant or (ends and not _is_ending(flow, name, outcome)):
                 seen.add(route.value)
                 message = f"The route {route.value!r} has no edge, so {_ENDS if ends else result}."
@@ -80,28 +79,25 @@ def edge_never_taken(flow: Flow) -> Iterator[Fault]:
 @rule
 def no_fallback(flow: Flow) -> Iterator[Fault]:
     """A route comes from a user's or a model's text, or may be missing, with no `DEFAULT_ROUTE`."""
+    files = [flow.sources[path] for path in flow.sources.paths]
     for name, node, edges in flow.routers():
         if DEFAULT_ROUTE in edges or flow.always[name] or _never_routes(node):
             continue
         posing = [route for route in edges if _poses_as_fallback(route)]
+        mentions = [n for r in posing for f in files for n in f.strings.get(r, [])]
         fix = _NOT_A_FALLBACK.format(posing[0]) if posing else "Add a DEFAULT_ROUTE edge."
-        is_agent = isinstance(node.node, LlmAgent)
-        if (
-            is_agent
-            and node.outcomes[0].falls_off
-            and len(edges) > 1
-            and not flow.only_loops_back(name)
-        ):
-            yield Fault(
-                name, node.at, f"Only a tool sets its route. If the model calls none, {_ENDS}.", fix
-            )
         for outcome in (outcome for outcome in node.outcomes if outcome.certainty):
             routes = tuple(emitted(outcome))
             if v.is_free(routes):
                 message = f"Its route is free text. When that matches no edge, {_ENDS}."
-            elif not routes and not is_agent and _forgets_to_route(flow, name, outcome):
+            elif isinstance(node.node, LlmAgent):
+                if outcome.falls_off and len(edges) > 1 and not flow.only_loops_back(name):
+                    message = f"Only a tool sets its route. If the model calls none, {_ENDS}."
+                    yield Fault(name, node.at, message, fix)
+                continue
+            elif not routes and _forgets_to_route(flow, name, outcome):
                 message = f"It can finish without a route. Then {_ENDS}."
-            elif posing and v.constants(routes) is None and _is_spelt_once(flow, posing[0]):
+            elif v.constants(routes) is None and len(mentions) == 1:  # nothing emits that word
                 message = f"When its route matches no edge, {_ENDS}."
             else:
                 continue
@@ -169,12 +165,8 @@ def _forgets_to_route(flow: Flow, name: str, outcome: Outcome) -> bool:
     # With one edge, or in a cycle, its input may be the graph's answer.
     only_chooses = len(edges) > 1 and name not in flow.cycles
     passes_on = outcome.output == node.node_input and all(map(v.kind_of, outcome.output))
-    return (
-        outcome.falls_off
-        or returns_route
-        or (passes_on and only_chooses)
-        or v.is_none(outcome.route)
-    )
+    is_empty = outcome.falls_off or v.is_none(outcome.route)
+    return is_empty or returns_route or (passes_on and only_chooses)
 
 
 def _taken_earlier(flow: Flow, name: str, route: Const) -> bool:
@@ -185,8 +177,3 @@ def _taken_earlier(flow: Flow, name: str, route: Const) -> bool:
 
 def _poses_as_fallback(route: object) -> bool:
     return route != DEFAULT_ROUTE and letters(route) in ("default", "defaultroute")
-
-
-def _is_spelt_once(flow: Flow, route: str) -> bool:
-    """The edge is the only place where the code has this word, so nothing emits it."""
-    return sum(len(flow.sources[path].strings.get(route, [])) for path in flow.sources.paths) == 1

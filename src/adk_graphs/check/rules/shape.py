@@ -64,23 +64,15 @@ def _only_shows_its_input(flow: Flow, name: str) -> bool:
     """A last node that takes `Any` and only sends a message is there to show each arrival."""
     node = flow.nodes[name]
     speaks = all(outcome.said and outcome.output == v.NONE for outcome in node.outcomes)
-    return (
-        node.takes is Any
-        and speaks
-        and not (node.writes or node.noted(Changes) or flow.after[name])
-    )
+    return node.takes is Any and speaks and not (node.writes or flow.after[name])
 
 
 def _meetings(flow: Flow) -> dict[str, str]:
     """Each node where two parallel branches first meet with no join, and where they began."""
     certain: dict[str, int] = {}  # as bits: what follows a node before a join, by any route
     for name in reversed(flow.rank):
-        onward = [
-            [certain[t] for t in targets if t not in flow.joins]
-            for targets in flow.ahead[name]
-            if targets
-        ]
-        each = [reduce(or_, bits, 0) for bits in onward]
+        onward = [targets - flow.joins for targets in flow.ahead[name] if targets]
+        each = [reduce(or_, map(certain.__getitem__, targets), 0) for targets in onward]
         certain[name] = flow.bit(name) | (reduce(and_, each) if each else 0)
     # For each join that no route leads to, the nodes that it waits for.
     inputs = {

@@ -38,10 +38,9 @@ def unset_state(flow: Flow) -> Iterator[Fault]:
             yield Fault(_inside(graph, name), read.at, message, fix)
     if foreign:
         graph, name, read, key, what = foreign[0]
-        keys = list(dict.fromkeys(one[3] for one in foreign))
-        message = f"{what} is read from state, where no node puts it."
-        message += f" Nor does any write {', '.join(keys[1:])}." if keys[1:] else ""
-        fix = f"If the caller supplies it, say so: # adk-graphs: supplied[{', '.join(keys)}]"
+        listed = ", ".join(dict.fromkeys(one[3] for one in foreign))
+        message = f"{what} is read from state, and no node writes {listed}."
+        fix = f"If the caller supplies it, add the comment `# adk-graphs: supplied[{listed}]`."
         fix += " If not, the node raises: write it in an earlier node."
         if meant := nearest(key, graph.written):
             fix += f" Did you mean {meant[0]}?"
@@ -57,9 +56,10 @@ def misspelt_state(flow: Flow) -> Iterator[Fault]:
     in_use = {read.key for _, read in reads} if flow.may_have(None) else set()
     for name, read in reads:
         if read.key and not read.required and not flow.may_have(read.key):
-            for meant in [k for k in flow.written if k not in in_use and is_slip(read.key, k)][:1]:
+            slips = [key for key in flow.written if key not in in_use and is_slip(read.key, key)]
+            if slips and not flow.sources.mentions(slips[0], read.at):
                 message = f"Nothing writes {read.key!r}, so it is always missing."
-                yield Fault(name, read.at, message, f"Did you mean {meant!r}, which is written?")
+                yield Fault(name, read.at, message, f"Did you mean {slips[0]!r}?")
 
 
 @rule
@@ -94,8 +94,8 @@ def _unset(flow: Flow) -> Iterator[tuple[str, Reads, str]]:
         tested = {read.key for read in reads if read.by == "code" and not read.required}
         for read in (read for read in reads if read.required):
             key, own = read.key or "", _written_by(flow.nodes[name], node, read)
-            if read.by == "code":
-                own |= tested
+            if read.by == "code":  # a test of state that comes from outside may guard it
+                own |= tested if all(map(flow.may_have, tested)) else {key}
             if not (
                 key.startswith(_LASTING)
                 or any(one in own or _is_written_before(flow, name, one) for one in (key, None))
@@ -118,9 +118,8 @@ def _is_written_before(flow: Flow, name: str, key: str | None) -> bool:
     if key in flow.supplied or any(flow.leads_to(writer, name) for writer in writers):
         return True
     # A function on a parallel branch may well be quicker. A model is not.
-    if any(
-        not isinstance(flow.nodes[w].node, LlmAgent) and flow.is_beside(name, w) for w in writers
-    ):
+    quick = [w for w in writers if not isinstance(flow.nodes[w].node, LlmAgent)]
+    if flow.forks and not all(flow.leads_to(name, writer) for writer in quick):
         return True
     if writers:
         without_it = reach([START.name], flow.after, avoid=name)
