@@ -203,7 +203,7 @@ def test_a_graph_is_checked_where_it_is_used():
 
 def test_a_builder_that_needs_arguments():
     files(
-        flow="from google import adk\ndef build(n): return adk.Workflow(name='w', edges=[('START', n)])"
+        flow="import google.adk as g\ndef build(n): return g.Workflow(name='w', edges=[('START', n)])"
     )
     result = graphs("check")
     assert (result.returncode, "FILE:FUNCTION" in result.stderr) == (0, True)

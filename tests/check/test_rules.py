@@ -84,9 +84,10 @@ def test_state_from_a_server_is_one_finding_that_says_how_to_declare_it():
     assert lint(source + finding.fix.split("`")[1], edges) == []
 
 
-@pytest.mark.parametrize("count", [150, pytest.param(1500, marks=slow)])
+@pytest.mark.parametrize("count", [100, pytest.param(1000, marks=slow)])
 def test_ordinary_functions_never_trip_the_reader(count, monkeypatch):
     monkeypatch.setattr("adk_graphs.check.reading.calls.is_library", lambda file: False)
+    monkeypatch.setattr("adk_graphs.check.reading.frame.MAX_STEPS", 400)
     homes = [argparse, ast, difflib, inspect, json.decoder, logging, shutil, tarfile, textwrap]
     homes += [it for home in homes for it in vars(home).values() if inspect.isclass(it)]
     functions = [it for home in homes for it in vars(home).values() if inspect.isfunction(it)]

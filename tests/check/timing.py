@@ -7,6 +7,7 @@ from pathlib import Path
 
 from adk_graphs.check import findings
 from adk_graphs.loading import load
+from adk_graphs.reporting import report
 from linting import write
 
 FOUR_NODES = """
@@ -47,3 +48,12 @@ if __name__ == "__main__":
                 found = checked(shape, size)
                 seconds = time.process_time() - started
                 print(f"{size} nodes, {shape}: {seconds:.2f} s, {len(found)} findings")
+        Path("many").mkdir()
+        for n in range(5000):
+            Path(f"many/module_{n}.py").write_text(
+                f"# {'graph' * (n % 10 == 0)}\n{FOUR_NODES.format(n=n) * 20}"
+            )
+        write("", "(START, a)", "many/agent.py")
+        started = time.process_time()
+        report(["many"])
+        print(f"5,000 files of 160 lines: {time.process_time() - started:.2f} s")
