@@ -65,9 +65,9 @@ def _server(arguments: list[object], folder: Path) -> Iterator[str]:
         process.wait()
 
 
-async def _seconds_for(url: str, request: Request, runs: int) -> float:
-    """Each run is followed to its first pause, over a connection that its client keeps."""
-    left = iter(range(runs))
+async def _seconds_for(url: str, request: Request, runs: int) -> tuple[float, int]:
+    """The time to take each run to its first pause, and how many failed."""
+    left, failures = iter(range(runs)), []
 
     async def client(user: str, http: httpx.AsyncClient) -> None:
         async with http:
@@ -75,7 +75,7 @@ async def _seconds_for(url: str, request: Request, runs: int) -> float:
                 path, body = request(user)
                 response = await http.post(path, json=body)
                 if "try this first" not in response.text or '"error"' in response.text:
-                    raise RuntimeError(f"A run failed: {response.text[-300:]}")
+                    failures.append(response.text)
 
     clients = {
         user: httpx.AsyncClient(
@@ -85,7 +85,7 @@ async def _seconds_for(url: str, request: Request, runs: int) -> float:
     }
     start = time.perf_counter()
     await asyncio.gather(*(client(user, http) for user, http in clients.items()))
-    return time.perf_counter() - start
+    return time.perf_counter() - start, len(failures)
 
 
 async def service(server: StandIn, folder: Path, report: Report) -> None:
@@ -94,15 +94,18 @@ async def service(server: StandIn, folder: Path, report: Report) -> None:
     theirs += ["--session_service_uri", "sqlite:///runs.db", "--artifact_service_uri", "memory://"]
     rounds = []
     for turn in range(3):
+        what = f"The HTTP service, {RUNS} runs with {AT_ONCE} at once, against `adk api_server`"
         seconds = []
         for name, arguments, request in ("ours", ours, _ours), ("theirs", theirs, _theirs):
             with _server(arguments, folder / f"{name}{turn}") as url:
                 await _seconds_for(url, request, 2)  # the first run imports the model's client
                 server.requests.clear()
-                seconds.append(await _seconds_for(url, request, RUNS))
-                if len(server.requests) != 2 * RUNS:
-                    raise RuntimeError(f"{name} made {len(server.requests)} model calls")
-        what = f"The HTTP service, {RUNS} runs with {AT_ONCE} at once, against `adk api_server`"
+                taken, failed = await _seconds_for(url, request, RUNS)
+            seconds.append(taken)
+            if failed and name == "theirs":
+                what += f" (which failed {failed})"
+            elif failed or len(server.requests) != 2 * RUNS:
+                raise RuntimeError(f"{name}: {failed} failed, {len(server.requests)} model calls")
         rounds.append(Row(what, seconds[0], seconds[1], "s"))
     report.rows.append(sorted(rounds, key=lambda row: row.ratio)[1])
 

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from tutorial_kit.text import UserError
 
-VERSION = 1
+VERSION = 3  # the project numbers all its stored formats together
 
 metadata = sa.MetaData()
 
