@@ -7,12 +7,13 @@ import json
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple, Self
 
-from google.adk import Agent
+from google.adk import Agent, Workflow
+from google.adk.apps import App
 from google.genai import types
 
 from tutorial_kit import catalog
@@ -39,8 +40,19 @@ Reply = list[dict[str, Any]] | int | Raw
 def _agents() -> dict[str, str]:
     """A request does not name its agent, so go by how each script's instructions begin."""
     values = (v for script in catalog.scripts() for v in vars(catalog.load(script)).values())
-    agents = (value for value in values if isinstance(value, Agent) and value.instruction)
+    agents = (agent for value in values for agent in _agents_in(value) if agent.instruction)
     return {str(agent.instruction).partition("{")[0]: agent.name for agent in agents}
+
+
+def _agents_in(value: object) -> Iterator[Agent]:
+    """A script may import its app, and so not name the agents itself."""
+    if isinstance(value, Agent):
+        yield value
+    elif isinstance(value, App):
+        yield from _agents_in(value.root_agent)
+    elif isinstance(value, Workflow) and value.graph:
+        for node in value.graph.nodes:
+            yield from _agents_in(node)
 
 
 def by_rule(request: Request) -> Reply:
