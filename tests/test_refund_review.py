@@ -462,7 +462,19 @@ def test_a_folder_that_the_first_release_left(id_, told, lines):
 
 @pytest.mark.parametrize(
     ("version", "database", "ids"),
-    [(2, "paused.db", ["111321fe42d4", "6ea786c5556a", "17d2528473ab", "c6ea1a34b770"])],
+    [
+        (2, "paused.db", ["111321fe42d4", "6ea786c5556a", "17d2528473ab", "c6ea1a34b770"]),
+        (
+            3,
+            "runs.db",
+            [
+                "30344067-f8c6-4b6f-b058-24a8be1cef1d",
+                "d5094355-2c31-47b1-9ca7-e273266bbbde",
+                "66c27c6a-c4f1-409e-85e1-e8323a3303cc",
+                "d4957b86-8713-4d32-9bee-e98a16be7b57",
+            ],
+        ),
+    ],
 )
 def test_a_stored_folder_with_two_requests_that_do_not_both_fit(version, database, ids):
     before = stored_folder(version, database)

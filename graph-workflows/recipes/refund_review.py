@@ -29,15 +29,7 @@ from reviews.records import SYSTEM, Form, Origin, Request, Review, SignedDecisio
 from reviews.rules import findings, open_review, record
 from storefront.sample import sample_shop
 from storefront.shop import Shop
-from tutorial_kit import (
-    ReadAttachments,
-    Sample,
-    launch,
-    own_command,
-    quoted,
-    show,
-    withdrawn,
-)
+from tutorial_kit import ReadAttachments, Sample, launch, own_command, quoted, show, withdrawn
 from tutorial_kit.forms import GuardForms, ask_for, filled_in
 from tutorial_kit.pauses import Answer
 
