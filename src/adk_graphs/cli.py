@@ -23,6 +23,7 @@ def list_scripts(args: argparse.Namespace) -> None:
 def run_script(args: argparse.Namespace) -> None:
     script = str(catalog.find(args.name))
     sys.argv = [script, *args.arguments]
+    sys.path.insert(0, str(Path(script).parent))  # as `python FILE` does
     with fast_imports():
         from google.adk import Agent, Runner, Workflow  # noqa: F401
     runpy.run_path(script, run_name="__main__")
@@ -69,9 +70,8 @@ def main() -> None:
 
     command = commands.add_parser("new", help="start a project of your own from a script")
     command.add_argument("folder", type=Path, metavar="DIR")
-    command.add_argument(
-        "--from", dest="name", default="01", help="one of 01 to 08, or a next step (default: 01)"
-    )
+    sources = "hello, one of 01 to 08, or a next step (default: 01)"
+    command.add_argument("--from", dest="name", default="01", help=sources)
     command.set_defaults(do=new)
 
     command = commands.add_parser("draw", help="print a graph as Mermaid (this imports the file)")

@@ -4,11 +4,12 @@ import ast
 import os
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import filterfalse
 from pathlib import Path
 
 from adk_graphs.importing import search_path
-from adk_graphs.source import Definition, File, Sources, own_parts, root_name
+from adk_graphs.source import Definition, File, file_at, own_parts, root_name
 
 _SKIPPED = re.compile(r"\..*|tests?|build|dist|node_modules|site-packages")
 _SOURCE = re.compile(r"(?!test_|\.).*\.py|root_agent\.yaml")
@@ -17,12 +18,11 @@ _MAY_BUILD = re.compile(rb"(?i)workflow|root_agent|graph")
 
 def graph_files(target: Path) -> list[Path]:
     """Those that import others come first, so that a graph is met where it is used."""
-    sources, found = Sources([]), {}
+    found = {}
     for path in [target] if target.is_file() else _files_below(target):
-        if path.suffix == ".yaml":
-            found[path] = 0
-        elif _builds_graph(sources[str(path)], sources):
-            found[path] = len(with_imports(sources[str(path)], sources))
+        may_export = path == target or path.stem in ("agent", "__init__")
+        if path.name == "root_agent.yaml" or _builds_graph(file_at(path), may_export):
+            found[path] = len(with_imports(file_at(path)))
     return sorted(found, key=lambda path: (-found[path], path))
 
 
@@ -53,37 +53,37 @@ def _makes_graph(file: File, parts: Iterable[ast.AST]) -> bool:
     return any(re.fullmatch(r"google\.adk\.(.*\.)?Workflow", name) for name in called)
 
 
-def _builds_graph(file: File, sources: Sources) -> bool:
+def _builds_graph(file: File, may_export: bool) -> bool:
     if file.is_broken:  # importing it tells the user why
-        return b"Workflow" in file.data and b"google.adk" in file.data
+        return may_export or b"Workflow(" in file.data
     on_import = list(own_parts(file.tree))
     if _makes_graph(file, on_import) or builders(file):
         return True
     calls = (part.func for part in on_import if isinstance(part, ast.Call))
     called = {file.full_name(call).rpartition(".")[2] for call in calls}
     bound = {p.id for p in on_import if isinstance(p, ast.Name) and isinstance(p.ctx, ast.Store)}
-    bound |= file.imports.keys() if Path(file.path).stem in ("agent", "__init__") else set()
-    is_root = "root_agent" in bound or "App" in called
+    exports = may_export and file.imports.keys() & {"root_agent", "app"}
+    is_root = exports or "root_agent" in bound or "App" in called
     return any(
         called.intersection(builders(other)) or (is_root and _makes_graph(other, other.parts))
-        for other in with_imports(file, sources)
+        for other in with_imports(file)
     )
 
 
-def with_imports(file: File, sources: Sources) -> list[File]:
+def with_imports(file: File) -> list[File]:
     """The file, and the user's files that it imports, directly or not."""
     found = [file]
     for one in found:
-        imported = {sources[str(path)] for path in _imported_by(one)}
-        found += imported.difference(found)
+        found += _imported_by(one).difference(found)
     return found
 
 
-def _imported_by(file: File) -> Iterator[Path]:
-    here, roots = Path(file.path), search_path(Path(file.path))
+@lru_cache(maxsize=512)
+def _imported_by(file: File) -> set[File]:
+    here, roots, modules = Path(file.path), search_path(Path(file.path)), set()
     for name in file.imports.values():
         level, parts = len(name) - len(name.lstrip(".")), name.lstrip(".").split(".")
-        for root in here.parents[level - 1 : level] if level else roots:
-            for module in (root.joinpath(*parts), root.joinpath(*parts[:-1])):
-                candidates = [Path(f"{module}.py"), module / "__init__.py"]
-                yield from filter(Path.is_file, candidates if level or module != root else [])
+        for root in map(str, here.parents[level - 1 : level] if level else roots):
+            modules |= {os.path.join(root, *parts), os.path.join(root, *(parts[:-1] or parts))}
+    paths = (module + ending for module in modules for ending in (".py", f"{os.sep}__init__.py"))
+    return set(map(file_at, filter(os.path.isfile, paths)))

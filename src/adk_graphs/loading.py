@@ -21,7 +21,7 @@ from adk_graphs.discovery import builders, with_imports
 from adk_graphs.graphs import walk
 from adk_graphs.importing import import_file, isolated
 from adk_graphs.offline import offline
-from adk_graphs.source import File, Sources, is_library
+from adk_graphs.source import file_at, is_library
 from tutorial_kit import catalog
 from tutorial_kit.text import UserError, printable, without_keys
 
@@ -52,7 +52,7 @@ def locate(target: str) -> tuple[Path, str]:
     name, _, function = target.rpartition(":")
     if os.path.exists(target) or not (name and function.isidentifier()):
         name, function = target, ""
-    if name and os.path.exists(name):
+    if os.access(name, os.R_OK):
         path = Path(name).resolve()
         return path / "agent.py" if function and path.is_dir() else path, function
     try:
@@ -67,7 +67,7 @@ def load(path: Path, function: str = "") -> Iterator[Loaded]:
     """The file's modules last as long as the block."""
     here, before = Path.cwd(), set(sys.modules)
     settings = next((f for folder in path.parents if (f := folder / ".env").is_file()), None)
-    words = [word for file in with_imports(File(str(path)), Sources([])) for word in file.strings]
+    words = [word for file in with_imports(file_at(path)) for word in file.strings]
     with isolated():
         try:
             if settings:
@@ -101,7 +101,7 @@ def _values_in(path: Path, function: str) -> dict[str, Any]:
         return {"root_agent": _built(values[function], path, function)}
     if _graphs_among(values, []).workflows:
         return values
-    ready = [name for name in builders(File(str(path))) if not _needs_arguments(values[name])]
+    ready = [name for name in builders(file_at(path)) if not _needs_arguments(values[name])]
     return {name: _built(values[name], path, name) for name in ready}
 
 

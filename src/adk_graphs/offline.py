@@ -11,7 +11,7 @@ from unittest.mock import patch
 from google.auth.credentials import AnonymousCredentials
 
 _PLACEHOLDER = "adk-graphs-check"
-_SECRET = re.compile("[A-Z0-9_]+_(API_KEY|TOKEN|SECRET)")
+_KEY = re.compile("[A-Z0-9_]+_API_KEY")
 _SENDS = ("socket.connect", "socket.sendto", "socket.sendmsg")
 _LOOKS_UP = ("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr")
 _blocks: list[None] = []
@@ -30,7 +30,7 @@ sys.addaudithook(_refuse)  # it sees every socket, however a library has importe
 @contextmanager
 def offline(words: Iterable[str]) -> Iterator[None]:
     """Google's credentials, and the keys among the code's `words`, are ones that open nothing."""
-    for name in ("GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", *filter(_SECRET.fullmatch, words)):
+    for name in ("GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", *filter(_KEY.fullmatch, words)):
         os.environ[name] = os.environ.get(name) or _PLACEHOLDER
     nobody = AnonymousCredentials(), os.environ["GOOGLE_CLOUD_PROJECT"]  # type: ignore[no-untyped-call]
     _blocks.append(None)

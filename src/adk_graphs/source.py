@@ -1,11 +1,12 @@
 """Source files: their syntax trees, and the lines where things are."""
 
 import ast
+import os
 import sys
 import sysconfig
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from types import CodeType
 from typing import NamedTuple
@@ -69,12 +70,11 @@ def is_generator(definition: Definition) -> bool:
 
 
 class File:
-    def __init__(self, path: str) -> None:
-        self.path, self.data, self.is_broken = path, b"", False
+    def __init__(self, path: str, data: bytes) -> None:
+        self.path, self.data, self.is_broken = path, data, False
         try:
-            self.data = Path(path).read_bytes()
-            self.tree = ast.parse(self.data if path.endswith(".py") else "")
-        except (OSError, SyntaxError, ValueError, RecursionError):  # importing it says why
+            self.tree = ast.parse(data if path.endswith(".py") else "")
+        except (SyntaxError, ValueError, RecursionError):  # importing it says why
             self.is_broken, self.tree = True, ast.parse("")
         self.parts = list(ast.walk(self.tree))
 
@@ -149,6 +149,13 @@ class File:
         return dict(found)
 
 
+_parsed = lru_cache(maxsize=512)(File)
+
+
+def file_at(path: Path | str) -> File:
+    return _parsed(str(path), Path(path).read_bytes() if os.path.isfile(path) else b"")
+
+
 class Sources:
     """The files of one target. The first is the one that was asked for."""
 
@@ -158,7 +165,7 @@ class Sources:
 
     def __getitem__(self, path: str) -> File:
         if path not in self._files:
-            self._files[path] = File(path)
+            self._files[path] = file_at(path)
         return self._files[path]
 
     def mentions(self, text: str, at: Place) -> bool:

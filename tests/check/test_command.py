@@ -191,6 +191,12 @@ def test_every_graph_below_the_current_folder_is_found():
     ]
 
 
+def test_a_named_file_may_import_its_graph():
+    files(flow=FAULTY + GRAPH, server="from flow import root_agent")
+    assert graphs("check", "server.py").stdout.startswith("flow.py:1: unset-state")
+    assert graphs("draw", "server.py").stdout.startswith("flowchart")
+
+
 def test_a_graph_is_checked_where_it_is_used():
     inner = FAULTY + GRAPH.replace("root_agent", "inner").replace("'w'", "'inner'")
     step = "from google.adk import Event\ndef step(): return Event(state={'missing': 1})\n"
@@ -202,9 +208,8 @@ def test_a_graph_is_checked_where_it_is_used():
 
 
 def test_a_builder_that_needs_arguments():
-    files(
-        flow="import google.adk as g\ndef build(n): return g.Workflow(name='w', edges=[('START', n)])"
-    )
+    build = "def build(n): return g.Workflow(name='w', edges=[('START', n)])"
+    files(flow=f"import google.adk as g\n{build}")
     result = graphs("check")
     assert (result.returncode, "FILE:FUNCTION" in result.stderr) == (0, True)
     files(main=f"import flow\n{FAULTY}graph = flow.build(step)")

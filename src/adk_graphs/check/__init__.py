@@ -22,7 +22,7 @@ from adk_graphs.check.reading.adk import reply_of
 from adk_graphs.check.rule import RULES, nearest
 from adk_graphs.graphs import nodes_of, walk
 from adk_graphs.loading import Loaded
-from adk_graphs.source import File, Place, Sources
+from adk_graphs.source import Place, Sources, file_at
 
 __all__ = ["RULES", "Finding", "findings", "rules", "warnings"]
 
@@ -56,7 +56,7 @@ def findings(loaded: Loaded, seen: set[tuple[Place, str]] | None = None) -> list
 
 def warnings(file: Path) -> Iterator[tuple[int, str]]:
     """The lines whose ignore comments name no rule."""
-    for line, name in comments_in(File(str(file)).data).ignores:
+    for line, name in comments_in(file_at(file).data).ignores:
         if name == EVERY_RULE:
             yield line, "This comment names no rule, so it silences them all. Write ignore[RULE]."
         elif name not in RULES:
