@@ -11,7 +11,7 @@ from tutorial_kit import MODEL, launch, show, user_message
 drafter = Agent(name="drafter", model=MODEL, instruction="Write a short reply.")
 
 
-def never_satisfied() -> Event:
+def never_satisfied() -> Event:  # adk-graphs: ignore[endless-cycle]
     return Event(route="again")
 
 

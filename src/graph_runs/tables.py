@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from tutorial_kit.text import UserError
 
-VERSION = 3  # the project numbers all its stored formats together
+VERSION = 1  # of these tables
 
 metadata = sa.MetaData()
 
