@@ -13,6 +13,7 @@ from adk_graphs.source import Definition, File, file_at, own_parts, root_name
 
 _SKIPPED = re.compile(r"\..*|tests?|build|dist|node_modules|site-packages")
 _SOURCE = re.compile(r"(?!test_|\.).*\.py|root_agent\.yaml")
+_WORKFLOW = re.compile(r"google\.adk\.(.*\.)?Workflow")
 _MAY_BUILD = re.compile(rb"(?i)workflow|root_agent|graph")
 
 
@@ -50,7 +51,7 @@ def builders(file: File) -> list[str]:
 
 def _makes_graph(file: File, parts: Iterable[ast.AST]) -> bool:
     called = (file.full_name(part.func) for part in parts if isinstance(part, ast.Call))
-    return any(re.fullmatch(r"google\.adk\.(.*\.)?Workflow", name) for name in called)
+    return any(map(_WORKFLOW.fullmatch, called))
 
 
 def _builds_graph(file: File, may_export: bool) -> bool:
@@ -64,10 +65,10 @@ def _builds_graph(file: File, may_export: bool) -> bool:
     bound = {p.id for p in on_import if isinstance(p, ast.Name) and isinstance(p.ctx, ast.Store)}
     exports = may_export and file.imports.keys() & {"root_agent", "app"}
     is_root = exports or "root_agent" in bound or "App" in called
-    return any(
-        called.intersection(builders(other)) or (is_root and _makes_graph(other, other.parts))
-        for other in with_imports(file)
-    )
+    files = with_imports(file)
+    names = (name for one in files for name in map(one.full_name, one.parts))
+    uses_class = is_root and any(map(_WORKFLOW.fullmatch, names))
+    return bool(uses_class) or any(called.intersection(builders(one)) for one in files)
 
 
 def with_imports(file: File) -> list[File]:

@@ -107,7 +107,7 @@ class File:
                 found |= {alias.asname or alias.name: home + alias.name for alias in part.names}
         return found
 
-    def full_name(self, expression: ast.expr) -> str:
+    def full_name(self, expression: ast.AST) -> str:
         if isinstance(expression, ast.Attribute):
             return f"{self.full_name(expression.value)}.{expression.attr}"
         name = expression.id if isinstance(expression, ast.Name) else ""

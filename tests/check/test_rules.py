@@ -153,7 +153,7 @@ def random_graph(rng, routes):
     nodes = [
         JoinNode(name=f"n{i}")
         if i > 1 and rng.random() < 0.25
-        else FunctionNode(name=f"n{i}", func=lambda i=i: Event(output=i, route=routes.get(i)))
+        else FunctionNode(name=f"n{i}", func=lambda i=i: Event(output=i, route=f"{routes.get(i)}"))
         for i in range(size)
     ]
     edges, reached = [(START, nodes[0])], {0}

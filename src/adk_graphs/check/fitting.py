@@ -1,5 +1,6 @@
 """Whether a value can pass pydantic's validation for a type, and what it becomes."""
 
+import re
 import reprlib
 from enum import Enum
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -23,11 +24,7 @@ def describe(atom: Atom) -> str:
 
 
 def name_of(hint: Any) -> str:
-    if get_origin(hint) in (list, dict):
-        return f"{get_origin(hint).__name__}[{', '.join(map(name_of, get_args(hint)))}]"
-    if len(options := v.alternatives(hint)) > 1:
-        return " | ".join(map(name_of, options))
-    return hint.__name__ if isinstance(hint, type) else str(hint).removeprefix("typing.")
+    return hint.__name__ if isinstance(hint, type) else re.sub(r"[\w<>]+\.", "", str(hint))
 
 
 def misfit(atom: Atom, hint: Any) -> str | None:

@@ -233,6 +233,10 @@ def can_equal(atom: Atom, constant: object) -> bool:
     return not (constant is None and (kind_of(atom) or isinstance(atom, Emit | Pause | Object)))
 
 
+def parts_of(atom: Atom) -> Iterable[Value]:
+    return atom.fields.values() if isinstance(atom, Record) else getattr(atom, "items", ())
+
+
 def elements(value: Value) -> Value:
     """What a `for` loop over the value yields."""
 

@@ -14,7 +14,7 @@ from google.adk.events import EventActions, RequestInput
 from adk_graphs.check import values as v
 from adk_graphs.check.facts import Builds, Changes, Lacks, Misreads, Raises, Reads
 from adk_graphs.check.reading.adk import Call
-from adk_graphs.check.reading.expressions import hints_of, updated
+from adk_graphs.check.reading.expressions import updated
 from adk_graphs.check.reading.frame import Path
 from adk_graphs.check.reading.methods import Methods, as_text
 from adk_graphs.check.values import DATA, OPAQUE, Atom, Items, Object, Record, Special, Typed, Value
@@ -102,10 +102,6 @@ class Calls(Methods):
             self.forget(atom, call.at, call.path)
         if result == v.BOOL or (Raises in kinds and v.constants(result)):  # it may be a validator
             self.blur(call.at.args, call.path)
-        if {*DATA, *v.FREE_DATA}.intersection(result):
-            promised = v.of_type(hints_of(function).get("return", Any))
-            if v.constants(promised) or all(v.is_model(v.kind_of(a)) for a in promised):
-                return OPAQUE if Event in map(v.kind_of, promised) else promised
         return result
 
     def library(self, call: Call, harmless: bool = False) -> Value:
@@ -128,6 +124,8 @@ class Calls(Methods):
                 return v.union([v.elements(first), call.given(1)])
             case "builtins.any" | "builtins.all" | "builtins.isinstance" | "builtins.hasattr":
                 return v.BOOL
+            case "sys.exit":
+                return ()
             case "builtins.len":
                 return (Typed(int),)
             case "json.dumps":

@@ -9,7 +9,6 @@ from adk_graphs.check.facts import Reads, ReadsAnswer
 from adk_graphs.check.reading.expressions import Expressions, code_of, keys_in
 from adk_graphs.check.reading.frame import Certainty, Path, Sides, names_in
 from adk_graphs.check.values import Atom, Const, Items, Special, Value
-from adk_graphs.source import root_name
 
 Verdict = Callable[[Atom], bool | None]  # whether a test holds for an atom, if that is known
 
@@ -38,8 +37,8 @@ class Conditions(Expressions):
             case ast.Call(ast.Name("isinstance"), [subject, kinds]):
                 return self._is_instance(subject, self.value(kinds, path), path)
         yes, no = self._narrow(test, _is_true, "", path)
-        for side in yes + no:
-            self.blur(getattr(test, "args", []), side)  # a function may rule some values out
+        for side in yes + no if isinstance(test, ast.Call) else []:
+            self.blur([test], side)  # a function may rule some values out
         yes[0].idle |= "hasattr" in names_in(test)
         return yes, no
 
@@ -65,8 +64,7 @@ class Conditions(Expressions):
         is_declared = all(isinstance(a, Const) and a.origin == "type" for a in subject)
         if is_declared and subject and not yes[0].certainty and all(keys_in(subject + other)):
             return [], no  # a misspelling, not a defence
-        if isinstance(left, ast.Call) and hasattr(str, getattr(left.func, "attr", "")):
-            self.blur([ast.Name(root_name(left) or "")], yes[0])
+        self.blur([left] if isinstance(left, ast.Call) else [], yes[0])
         return yes, no
 
     def _is_instance(self, subject: ast.expr, kinds: Value, path: Path) -> Sides:

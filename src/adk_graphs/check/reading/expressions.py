@@ -15,6 +15,7 @@ from adk_graphs.check.facts import Reads, ReadsAnswer, Writes
 from adk_graphs.check.reading.frame import Certainty, Path, Sides, TooHard, names_in
 from adk_graphs.check.reading.misuse import Misuse
 from adk_graphs.check.values import DATA, OPAQUE, Atom, Const, Items, Record, Special, Typed, Value
+from adk_graphs.source import changed_in
 
 _PARTS_OF_CONTEXT = {
     (Special.CONTEXT, "state"): Special.STATE,
@@ -143,7 +144,9 @@ class Expressions(Misuse):
         """Code that is not followed has looked at these, and may have ruled out some values."""
         for subject in subjects:
             if isinstance(subject, ast.Call):
-                self.blur(subject.args, path)
+                is_text = hasattr(str, getattr(subject.func, "attr", ""))
+                owner = ast.iter_child_nodes(subject.func) if is_text else ()
+                self.blur([*subject.args, *owner], path)
             elif isinstance(subject, ast.Name | ast.Attribute | ast.Subscript):
                 old = self.value(subject, path.fork(Certainty.UNLIKELY))
                 self.restrict(subject, old, v.vague(old), path)
@@ -167,6 +170,7 @@ class Expressions(Misuse):
                 raise TooHard
             never = branch.certainty is Certainty.UNLIKELY and path.certainty > branch.certainty
             found.append(v.unlikely(value) if never else value)
+        self.blur([ast.Name(name) for name in path.names.keys() & changed_in(expression)], path)
         return v.union(found)
 
     def attribute(self, atom: Atom, name: str, at: ast.expr | ast.stmt) -> Value:

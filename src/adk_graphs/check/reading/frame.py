@@ -66,10 +66,12 @@ class Path:
             self.output, self.output_at = output, at
 
     def swap(self, old: Atom, new: Atom) -> None:
-        """An object has changed, under every name that it has."""
+        """An object has changed, under every name that it has. What holds it is now unknown."""
         for name, value in self.names.items():
             if old in value:
                 self.names[name] = tuple(new if atom is old else atom for atom in value)
+            elif any(old in part for atom in value for part in v.parts_of(atom)):
+                self.names[name] = v.OPAQUE if isinstance(old, v.Emit) else DATA
 
 
 Sides = tuple[list[Path], list[Path]]

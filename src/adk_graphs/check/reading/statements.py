@@ -98,7 +98,8 @@ class Statements(Emitting):
                 self.note(*(ActsAfterPause(self.place(target), "answer") for p in paths if p.pause))
                 return paths
             case ast.Expr(expression):
-                self.value(expression, path)
+                if not self.value(expression, path):  # such as a helper that always raises
+                    path.certainty = Certainty.UNLIKELY
             case ast.Assign(targets, expression):
                 self._assignment(targets, expression, path)
             case ast.AnnAssign(target, _, ast.expr() as expression):
@@ -162,9 +163,10 @@ class Statements(Emitting):
             case ast.Tuple(parts) | ast.List(parts):
                 rows = [in_turn((atom,)) for atom in value if not v.is_none(atom)]
                 even = [row for row in rows if row and len(row) == len(parts)]
+                unknown = v.possibly(v.elements(value))
                 for n, part in enumerate(parts):
                     column = union(row[n] for row in even)
-                    self.assign(part, column if len(even) == len(rows) else v.elements(value), path)
+                    self.assign(part, column if len(even) == len(rows) else unknown, path)
             case ast.Attribute(whole, name):
                 for atom in self.value(whole, path):
                     self._set_attribute(atom, name, value, target, path)
@@ -254,9 +256,8 @@ class Statements(Emitting):
         for end in self.exits[earlier:]:
             for after in self.block(statement.finalbody, [replace(end.path.fork(), asked_at=0)]):
                 end.path.route = union([end.path.route, after.route])
-        for one in going if statement.finalbody else []:  # tidying up after a pause is no effect
-            one.asked_at = 0
-        return self.block(statement.finalbody, going)
+        tidying = [replace(one, asked_at=0) for one in going]  # which is no effect of a pause
+        return self.block(statement.finalbody, tidying) if statement.finalbody else going
 
     def _with(self, statement: ast.With | ast.AsyncWith, path: Path) -> list[Path]:
         for item in statement.items:

@@ -72,16 +72,14 @@ def input_misread(flow: Flow) -> Iterator[Fault]:
 
 
 def _handovers(flow: Flow, name: str) -> Iterator[tuple[Outcome, str]]:
-    """An output is judged alone only if it is sure to take the edge. Others are judged together."""
+    """All that may take an edge is judged together, and so is all that one line surely sends."""
     for target in flow.after[name]:
         outcomes = [choice.outcome for choice in flow.likely(name) if target in choice.targets]
-        for outcome in outcomes:
-            is_routed = v.constants(tuple(emitted(outcome))) is not None and outcome.one_route
-            is_none = any(map(v.is_none, outcome.output))
-            if is_routed and (outcome.certainty is Certainty.SURE or not is_none):
-                yield outcome, target
-        if outcomes:
-            yield outcomes[0]._replace(output=v.union(one.output for one in outcomes)), target
+        sure = [one for one in outcomes if one.certainty is Certainty.SURE and one.one_route]
+        lines = {one.at for one in sure if v.constants(tuple(emitted(one))) is not None}
+        by_line = [[one for one in outcomes if one.at == at] for at in lines]
+        for group in filter(None, [outcomes, *by_line]):
+            yield group[0]._replace(output=v.union(one.output for one in group)), target
 
 
 def _refusal(value: v.Value, taker: Behaviour) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from google.adk.workflow import START
 
+from adk_graphs.check import values as v
 from adk_graphs.check.flow import Flow
 from adk_graphs.check.rule import Fault, rule
 
@@ -16,8 +17,10 @@ def starved_join(flow: Flow) -> Iterator[Fault]:
     for name in flow.nodes if flow.joins else ():
         choices = {choice.targets: choice for choice in flow.likely(name)}
         for targets, choice in choices.items():
+            route = choice.outcome.route
+            is_known = route not in v.DATA + v.OPAQUE and getattr(route, "hint", None) is not list
             # A route with no edge is the business of other rules, and a loop chooses again.
-            if choice.label and not targets & flow.cycles.get(name, set()):
+            if choice.label and is_known and not targets & flow.cycles.get(name, set()):
                 for join, missing in _starved(flow, name, targets):
                     story = f"{', '.join(missing)} when {name} takes {choice.label}"
                     stories.setdefault(join, story)

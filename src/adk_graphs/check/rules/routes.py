@@ -147,8 +147,7 @@ def _dead_edges(node: Behaviour, edges: dict[Any, list[str]]) -> list[Any]:
 
 
 def _untaken(edges: dict[Any, list[str]]) -> str:
-    routes = [repr(route) for route in edges if route != DEFAULT_ROUTE]
-    return f"the edge{'s' * (len(routes) > 1)} for {', '.join(routes)} can never be taken"
+    return f"it can never take {' or '.join(repr(r) for r in edges if r != DEFAULT_ROUTE)}"
 
 
 def _is_ending(flow: Flow, name: str, outcome: Outcome) -> bool:

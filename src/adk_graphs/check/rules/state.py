@@ -23,7 +23,8 @@ def unset_state(flow: Flow) -> Iterator[Fault]:
     """A parameter, a `{key}` or `ctx.state[key]` reads state that no earlier node writes."""
     foreign = []  # nothing in the code writes these, so a server may
     for graph in [] if flow.parent else flow.flows():
-        for name, read, key in _unset(graph):
+        for node, read, key in _unset(graph):
+            name = f"{graph.path}/{node}".partition("/")[2]  # from the outermost graph
             what = _READERS.get(read.by, "{!r}").format(key)
             message = f"{what} is read from state, where no earlier node puts it, so it raises."
             if key in graph.writers:
@@ -33,20 +34,20 @@ def unset_state(flow: Flow) -> Iterator[Fault]:
             elif read.by == "parameter" and key.endswith(("context", "ctx")):
                 fix = "To get the context, call it ctx or annotate it with Context."
             else:
-                foreign.append((graph, name, read, key, what))
+                foreign.append((graph.nodes[node], name, read, key, what))
                 continue
-            yield Fault(_inside(graph, name), read.at, message, fix)
+            yield Fault(name, read.at, message, fix)
     if foreign:
-        graph, name, read, key, what = foreign[0]
+        reader, name, read, key, what = foreign[0]
         listed = ", ".join(dict.fromkeys(one[3] for one in foreign))
         message = f"{what} is read from state, and no node writes {listed}."
         fix = f"If the caller supplies it, add the comment `# adk-graphs: supplied[{listed}]`."
         fix += " If not, the node raises: write it in an earlier node."
-        if meant := nearest(key, graph.written):
+        if meant := nearest(key, flow.written):
             fix += f" Did you mean {meant[0]}?"
-        elif read.by == "parameter" and len(foreign) == 1 and not graph.nodes[name].node_input:
+        elif read.by == "parameter" and len(foreign) == 1 and not reader.node_input:
             fix += " The last node's output goes only to a parameter called node_input."
-        yield Fault(_inside(graph, name), read.at, message, fix)
+        yield Fault(name, read.at, message, fix)
 
 
 @rule
@@ -81,11 +82,6 @@ def unfilled_placeholder(flow: Flow) -> Iterator[Fault]:
             at = flow.sources.named(node.node.name, node.at, "instruction")
             yield Fault(name, at, f"{match[0]} is not filled in: the model gets the braces.", fix)
             break
-
-
-def _inside(flow: Flow, name: str) -> str:
-    """The node's path from the outermost graph."""
-    return f"{flow.path}/{name}".partition("/")[2]
 
 
 def _unset(flow: Flow) -> Iterator[tuple[str, Reads, str]]:
