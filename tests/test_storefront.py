@@ -115,6 +115,12 @@ def test_reply_checks(reply, passes):
     assert (fault_in_draft(draft, brief.after("Your draft: order 7777")) is None) is passes
 
 
+def test_a_schema_requires_every_field_however_its_last_reader_changed_it():
+    for reading in (Claim, Reply):
+        reading.model_json_schema()["required"].clear()
+        assert reading.model_json_schema()["required"] == list(reading.model_fields)
+
+
 ALICE, BOB = sample_shop().orders("alice"), sample_shop().orders("bob")
 
 
@@ -220,6 +226,11 @@ def test_any_written_sum_survives_a_models_float_and_its_neighbours_do_not():
         (["Refund it", "All."], True),
         (["Refund it", "all of it"], True),
         (["I want my money back."], True),
+        (["A full refund for the headphones"], True),
+        (["A full refund on order 8305"], True),
+        (["Refund it in full"], True),
+        (["Refund the postage in full"], False),
+        (["A full refund for shipping on order 8305"], False),
         (["I want my money back for the postage"], False),
         (["Refund it"], False),
         (["Not urgent at all. I tried everything. Refund the shipping fee"], False),

@@ -29,11 +29,11 @@ _WORD = f"(?:{'|'.join(_VALUES)}|hundred|thousand|and)"
 _SPELT_OUT = re.compile(rf"\b(?:{_WORD}[ -]){{1,9}}(?=dollars?\b|bucks\b)(?!dollars and \S+ cents)")
 _ALL = re.compile(
     r"(?<!not )(?<!not a )(?<!not the )"
-    r"\b(?:(?:full|complete|total) (?:refund|reimbursement|amount|price)|in full|all of it"
+    r"\b(?:(?:full|complete|total) (?:refund|reimbursement|amount|price)|all of it"
     r"|(?:whole|entire) (?:order|amount|sum|price|purchase|thing)|all (?:of )?(?:my|the) money"
-    r"|my money back(?! for| on)"
+    r"|my money back|(?:it|me|order|refund|refunded) in full"
     r"|refund (?:me )?(?:everything|it all)|(?:everything|it all) (?:back|refunded))\b"
-    r"(?! of (?!\$|(?:my |the )?order))"  # "a full refund of the postage" is not the whole order
+    r"(?: (?:of|for|on) (?:my |the |this |these )?[#$]?(?P<of>\w+))?"
     r"|(?:^|[,.] )(?:all|everything)(?: please)?(?:[,.!]|$)"
 )
 _NUMBER = re.compile(r"(?<![\w/-])(?=[\w/-]{0,40}\d)[\w/-]{3,}+")
@@ -80,8 +80,9 @@ def all_is_asked(claim: Claim, messages: list[str], order: Order) -> bool:
     for message in map(_plain, reversed(messages)):  # a later message may correct an earlier one
         if set(map(as_dollars, sums_in(message))) - {order.total, order.left}:
             return False
-        if _ALL.search(message):
-            return claim.wants_all
+        if found := _ALL.search(message):  # "a full refund of the postage" is not the whole order
+            names = re.findall(r"\w+", f"order it {order.id} {order.item} {order.total}".lower())
+            return claim.wants_all and found["of"] in [None, *names]
     return False
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from copy import deepcopy
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -17,6 +18,9 @@ _MONEY = re.compile(r"\b(?:refund|reimburs|money|dollar|discount|voucher|coupon|
 _ORDER_NUMBER = re.compile(r"(?:\border (?:number )?#?|#)(\d{3,})")
 
 
+_SCHEMAS: dict[type, dict[str, Any]] = {}
+
+
 def _without_titles(schema: dict[str, Any]) -> None:
     """They only repeat the names, and would be sent with every ticket."""
     for part in [schema, *schema["properties"].values()]:
@@ -28,6 +32,15 @@ class Reading(BaseModel, json_schema_extra=_without_titles, coerce_numbers_to_st
 
     No field has a default, because a model may leave out any field that is not required.
     """
+
+    @classmethod
+    def model_json_schema(cls, *args: Any, **options: Any) -> dict[str, Any]:
+        """Gemini's client asks with every request and changes what it gets, so copy the first."""
+        if args or options:
+            return super().model_json_schema(*args, **options)
+        if cls not in _SCHEMAS:
+            _SCHEMAS[cls] = super().model_json_schema()
+        return deepcopy(_SCHEMAS[cls])
 
 
 class Reply(Reading):
