@@ -139,9 +139,6 @@ class Batch:
         customer = self.sheet.cell(row, "customer") if was_read else ""
         return customer or nobody, self.sheet.cell(row, "text").split()
 
-    def bad_rows(self) -> list[Row]:
-        return [row for row in self.sheet.rows if row.fault]
-
     def table(self, results: dict[str, Ticket]) -> Iterator[list[object]]:
         id_column = self.sheet.columns.get("id")
         kept = [n for n in range(len(self.sheet.header)) if n != id_column]

@@ -100,7 +100,8 @@ def do_batch(tickets: Tickets, args: Namespace) -> int:
     say(f"{args.file}: {batch.columns_taken()}.")
     with _one_at_a_time(tickets, args):
         results = batch.accept(tickets)
-        for row in batch.bad_rows():
+        bad = [row for row in batch.sheet.rows if row.fault]
+        for row in bad:
             say(f"{args.file} line {row.line}: {row.fault}")
         _mention_strangers(batch.customers, results.values())
         todo = [ticket for ticket in results.values() if ticket.status in UNFINISHED]
@@ -108,7 +109,7 @@ def do_batch(tickets: Tickets, args: Namespace) -> int:
     if out:
         write_sheet(out, batch.table(results), batch.sheet.separator)
     status = _many(results.values(), args)
-    if bad := batch.bad_rows():
+    if bad:
         say(f"Left out: {count(len(bad), 'bad row')}.")
     return 1 if bad else status
 

@@ -56,15 +56,13 @@ tickets = sa.Table(
 def connect(location: str, create: bool = True) -> sa.Engine:
     """Open a SQLite file or a database URL, creating or upgrading its tables if need be."""
     engine = _engine(location)
-    if not (version := _version(engine)) and not create:
+    version = _version(engine)
+    if not version and not create:
         engine.dispose()
         where = engine.url.database
         raise UserError(f"There is no desk in {where}. Check --db, or start one with `import`.")
     if version > FORMAT_VERSION:
-        raise UserError(
-            f"This database has format {version}, and this release reads format "
-            f"{FORMAT_VERSION}. Upgrade support-desk."
-        )
+        raise UserError(f"This database has format {version}, which needs a newer support-desk.")
     if version < FORMAT_VERSION:
         with exclusive(engine):  # processes that start together would race to do it
             if not (version := _version(engine)):

@@ -70,8 +70,9 @@ def _refund(db: sa.Connection, ticket: sa.Row[Any], events: list[Json], state: J
         doubts = [last["reason"]]
     else:  # format 1 was about to pay it unasked. Now the policy decides whom to ask
         order = db.execute(sa.select(orders).filter_by(id=refund.order_id)).one()._asdict()
-        others = db.execute(sa.select(requests).filter_by(order_id=refund.order_id)).mappings()
-        doubts = policy.assess(refund.amount, Order(**order), [Request(**r) for r in others]).doubts
+        rows = db.execute(sa.select(requests).filter_by(order_id=refund.order_id)).mappings()
+        others = [Request(**row) for row in rows]
+        doubts = policy.assess(refund.amount, Order(**order), others, urgent=False).doubts
     waiting = {"key": ticket.id, "status": "waiting", **dict(refund)}
     db.execute(insert(db.engine, requests).on_conflict_do_nothing(), waiting)
     if was_paid and not answer:  # paying again under its key only finds that payment

@@ -47,6 +47,11 @@ class Ticket:
     history: list[Entry]
 
     @property
+    def added(self) -> list[str]:
+        """What the customer has written since the ticket itself."""
+        return [text for who, _, text in self.history if who == "customer" and text]
+
+    @property
     def needs_person(self) -> bool:
         """Whether a person must see it, whatever else it waits for."""
         unread = any(kind in ("wrote", "withdraw") and text for _, kind, text in self.history)

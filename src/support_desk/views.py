@@ -16,7 +16,7 @@ from tutorial_kit.text import count, printable
 
 _PUBLIC = (
     *("id", "customer", "text", "created", "status", "route", "routed_by", "reply", "refunded"),
-    *("model", "model_calls", "tokens", "question", "decision", "error", "needs_person"),
+    *("model", "model_calls", "tokens", "question", "decision", "error", "needs_person", "added"),
 )
 _ORDER = "{id}: {item}, {status}, ${total:,} with ${refunded:,} refunded"
 _REQUEST = "ticket {ticket}, ${amount:,}, {status}"
@@ -34,12 +34,7 @@ def print_json(value: object) -> None:
 
 
 def as_dict(ticket: Ticket) -> dict[str, Any]:
-    return {name: getattr(ticket, name) for name in _PUBLIC} | {"added": _added(ticket)}
-
-
-def _added(ticket: Ticket) -> list[str]:
-    """What the customer has written since the ticket itself."""
-    return [text for who, _, text in ticket.history if who == "customer" and text]
+    return {name: getattr(ticket, name) for name in _PUBLIC}
 
 
 def progress(total: int) -> Any:
@@ -80,11 +75,12 @@ def print_ticket(
         "ticket": f"{ticket.id} from {ticket.customer}: {ticket.status}",
         "person": also and "A person must read this ticket, whatever the answer.",
         "text": ticket.text,
-        "added": " / ".join(_added(ticket)),
+        "added": " / ".join(ticket.added),
         "decide": question and question["text"],
         "changed": question and question.get("changed") and _NAME_IT.format_map(question),
         "order": order and _ORDER.format_map(order),
         "others": "; ".join(map(_REQUEST.format_map, others)),
+        "paid": dollars(ticket.refunded) if ticket.refunded else None,
         "reply": ticket.reply,
         "error": ticket.error,
     }

@@ -40,6 +40,7 @@ def test_words_to_a_resolved_ticket_open_it_for_a_person(any_desk, model):
     for words in ("It never came", "Hello?"):
         assert any_desk.json("reply", "t", words)["status"] == "needs_person"
     assert for_a_person(any_desk) == {"t": ["It never came", "Hello?"]}
+    assert "paid    $20.00" in any_desk("pending").stdout
     closed = any_desk.json("close", "t", "--by", "Omar")
     assert (closed["refunded"], closed["needs_person"]) == ("20.00", False)
     assert (any_desk.json("pending"), len(model.requests)) == ([], 1)

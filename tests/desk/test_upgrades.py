@@ -118,6 +118,33 @@ def test_tickets_paused_in_format_2_still_finish(stored, model):
     assert model.requests == []
 
 
+def test_tickets_paused_in_format_3_still_finish(stored, model):
+    """If this fails after a change to example 09's nodes, that change needs a new format."""
+    desk = stored("desk-format-3.sql")
+    assert "is withdrawn" in desk.json("resume")[0]["reply"]
+    for id_ in ("confirmation", "small"):
+        desk.json("reply", id_, "--confirm")
+    for id_ in ("step", "crash"):
+        assert desk.json("reply", id_, "--solved")["status"] == "resolved"
+    desk.json("approve", "approval", "--by", "Maria")
+    large = desk.json("approve", "large", "--by", "Maria", "--question", "q2")
+    assert (large["status"], model.requests) == ("needs_person", [])
+    assert desk.json("reply", "unclear", "$30")["question"]["amount"] == "30.00"
+    assert desk.ledger() == [
+        *(("confirmation", "25.00"), ("small", "10.00")),
+        *(("approval", "150.00"), ("large", "120.00")),
+    ]
+
+
+def test_an_old_ticket_of_the_greatest_length_starts_again(stored):
+    desk = stored("desk-format-2.sql")
+    engine = sa.create_engine(desk.db if "://" in desk.db else f"sqlite:///{desk.db}")
+    with engine.begin() as db:
+        db.execute(database.tickets.update().values(text="é\n" * 10_000))
+    engine.dispose()
+    assert desk.json("approve", "approval", "--by", "Maria")["refunded"] == "150.00"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "ticket"),
     [
