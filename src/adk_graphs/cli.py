@@ -81,7 +81,9 @@ def main() -> None:
 
     command = commands.add_parser("check", help="find mistakes in graphs (this imports the files)")
     command.add_argument("targets", nargs="*", metavar="TARGET", help=f"{TARGET} (default: .)")
-    command.add_argument("--output-format", choices=["text", "json", "github"])
+    command.add_argument(
+        "--output-format", choices=["text", "json", "github"], help="default: text"
+    )
     command.add_argument("--json", dest="output_format", action="store_const", const="json")
     command.add_argument("--traceback", action="store_true", help="show an error in full")
     command.set_defaults(do=check)

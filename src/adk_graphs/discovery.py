@@ -38,8 +38,8 @@ def _files_below(folder: Path) -> Iterator[Path]:
 
 def builders(file: File) -> list[str]:
     """The functions that return a graph, or an App with one."""
-    found = []
-    for function in (part for part in file.tree.body if isinstance(part, Definition)):
+    found, body = [], file.tree.body if b"Workflow" in file.data else []
+    for function in (part for part in body if isinstance(part, Definition)):
         parts = list(own_parts(function))
         named = {root_name(p.targets[0]): p.value for p in parts if isinstance(p, ast.Assign)}
         results = [p.value for p in parts if isinstance(p, ast.Return) and p.value]

@@ -3,7 +3,7 @@
 import re
 import reprlib
 from enum import Enum
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from google.genai import types
 from pydantic import TypeAdapter, ValidationError
@@ -35,9 +35,8 @@ def misfit(atom: Atom, hint: Any) -> str | None:
 
 def _misfit(atom: Atom, hint: Any) -> str | None:
     kind, wanted = v.kind_of(atom), get_origin(hint) or hint
-    if kind is None or kind is types.Content or wanted is Annotated:
-        return None
-    if not (kind in (*_SCALARS, dict, list) or v.is_model(kind)):
+    is_plain = kind in (*_SCALARS, dict, list) or (v.is_model(kind) and kind is not types.Content)
+    if kind is None or not is_plain:
         return None
     is_choice = wanted is Literal or (isinstance(wanted, type) and issubclass(wanted, Enum))
     if wanted in _SCALARS or is_choice:

@@ -118,8 +118,8 @@ def _is_lost(code: ast.AST, file: File, needs_await: bool, named: bool = False) 
             names = (part for part in ast.walk(scope) if isinstance(part, ast.Name))
             uses = [use for use in names if use.id == name and isinstance(use.ctx, ast.Load)]
             lost = [_is_lost(use, file, needs_await, named=True) for use in uses]
-            never_awaits = not any(isinstance(part, ast.Await) for part in ast.walk(scope))
-            return all(lost) or (needs_await and never_awaits and any(lost))
+            awaited = any(isinstance(file.parents[use], ast.Await) for use in uses)
+            return all(lost) or (needs_await and any(lost) and not awaited)
         case ast.Await():
             return not needs_await and _is_lost(parent, file, needs_await, named)
         case ast.Dict():
@@ -128,6 +128,8 @@ def _is_lost(code: ast.AST, file: File, needs_await: bool, named: bool = False) 
             return needs_await and isinstance(scope, ast.AsyncFunctionDef)
         case ast.Assign([ast.Subscript(ast.Attribute(attr="state"))]):
             return needs_await
-        case ast.keyword("output" | "route") | ast.Call(ast.Name("str" | "print" | "isinstance")):
+        case ast.keyword("output" | "route" | None) | ast.Call(
+            ast.Name("str" | "print" | "isinstance")
+        ):
             return needs_await
     return needs_await and isinstance(parent, _USES)

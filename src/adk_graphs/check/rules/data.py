@@ -12,7 +12,7 @@ from adk_graphs.check.facts import Misreads, Reads
 from adk_graphs.check.fitting import MESSAGE, all_misfit, describe, name_of
 from adk_graphs.check.flow import Flow, emitted
 from adk_graphs.check.reading import Certainty, Outcome
-from adk_graphs.check.rule import Fault, is_slip, nearest, rule
+from adk_graphs.check.rule import Fault, is_slip, rule
 
 
 @rule
@@ -62,8 +62,6 @@ def input_misread(flow: Flow) -> Iterator[Fault]:
                 fix = f"Use [{use[1:]!r}], or make it a pydantic model first."
             elif v.is_model(kind) and use.startswith("['"):
                 fix = f"Use .{use[2:-2]}."
-            elif meant := nearest(use, keys):
-                fix = f"Did you mean {meant[0]!r}?"
             elif keys:
                 fix = f"It has {', '.join(map(repr, keys))}."
             message = f"The value is {describe(fact.value)}, so {use} {result}."

@@ -45,7 +45,7 @@ def pause_id_mismatch(flow: Flow) -> Iterator[Fault]:
     for name, node in flow.members():
         pauses, reads = node.noted(Pauses), [read for read in node.noted(ReadsAnswer) if read.id]
         asked = v.constants(v.union(pause.ids for pause in pauses))
-        if asked is None or not pauses or node.children or not node.node.rerun_on_resume:
+        if asked is None or not pauses or node.children:
             continue
         unread = [one for one in asked if one not in {read.id for read in reads}]
         for read in [read for read in reads if read.id not in asked][: len(unread) if asked else 1]:

@@ -92,11 +92,9 @@ def _unset(flow: Flow) -> Iterator[tuple[str, Reads, str]]:
             key, own = read.key or "", _written_by(flow.nodes[name], node, read)
             if read.by == "code":  # a test of state that comes from outside may guard it
                 own |= tested if all(map(flow.may_have, tested)) else {key}
-            if not (
-                key.startswith(_LASTING)
-                or any(one in own or _is_written_before(flow, name, one) for one in (key, None))
-                or flow.is_silenced("unset-state", name, read.at)
-            ):
+            is_set = any(one in own or _is_written_before(flow, name, one) for one in (key, None))
+            is_excused = key.startswith(_LASTING) or flow.is_silenced("unset-state", name, read.at)
+            if not (is_set or is_excused):
                 yield name, read, key
 
 
