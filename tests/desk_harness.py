@@ -113,7 +113,7 @@ def say_yes_to_all(desk):
         if ticket.question["kind"] == "confirmation":
             tickets.reply(ticket.id, None, "confirm")
         elif ticket.question["kind"] == "approval":
-            tickets.decide(ticket.id, True, "Maria", None)
+            tickets.decide(ticket.id, True, "Maria", None, ticket.question["id"])
     tickets.engine.dispose()
 
 

@@ -37,6 +37,7 @@ def test_kills_lose_nothing_and_pay_nothing_twice(desk, gemini):
             args = ["reply", ticket["id"], "--confirm" if yes else "--decline"]
             if ticket["question"]["kind"] == "approval":
                 args = ["approve" if yes else "reject", ticket["id"], "--by", "Maria"]
+                args += ["--question", ticket["question"]["id"]]
             kills += kill(desk.start(*args), 1)
             answered[ticket["id"]] = yes
         else:
