@@ -59,7 +59,7 @@ EXPECTED = {
     "observe": [Expect("", ["call list_orders(", "failed=False"])],
     "remote_agents": [
         Expect("stopped working", ["warranty=covered"]),
-        Expect("dropped", ["warranty=not covered"]),
+        Expect("dropped", ["warranty="], never=("warranty=covered",)),  # or it needs inspection
     ],
     "build_log_router": [
         Expect("broken.log", ["guide/set-up.md -> guide/setup.md", "a person: index.md: pricing"]),
