@@ -7,6 +7,7 @@ The graph is in visits/agent.py. To serve your own, import its `app` instead.
     uvicorn http_service:api    # serves on 127.0.0.1:8000. It needs a key, or ADK_MODEL=offline
 """
 
+import gc
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -36,6 +37,9 @@ runs = Runs(app, config=RunConfig(streaming_mode=StreamingMode.SSE))  # DATABASE
 @asynccontextmanager
 async def lifespan(api: FastAPI) -> AsyncIterator[None]:
     _ = MODEL.adapter  # with no key this raises, so the server does not start
+    # Left alone, Python spends a third of a busy server's time on looking for garbage.
+    gc.freeze()
+    gc.set_threshold(20_000)
     async with runs:
         if Path("http_service.db").exists():  # runs that ADK's own session service stored
             async with DatabaseSessionService("sqlite+aiosqlite:///http_service.db") as sessions:
