@@ -1,7 +1,8 @@
 """Human in the loop: a refund pauses until a manager answers, even from a new process.
 
 Use it when a person must decide. A node asks a question, ADK stores it, and the run stops.
-Later, a message with the answer makes the run go on from that node.
+Later, a message with the answer makes the run go on from that node. Section 07 of the
+guide starts with a smaller program that does only that.
 
 At a terminal the script asks you. Anywhere else it leaves the run paused in SQLite, and
 prints the command that resumes it.
@@ -74,7 +75,8 @@ def check_refund(ctx: Context, node_input: str) -> Event | RequestInput:
             interrupt_id=pause_id,
             message=f"Refund ${amount:,.2f}? The customer wrote: {quoted(node_input)}",
             response_schema=Decision,
-            payload={"answered_by": "manager"},  # so a "yes" from the customer does not count
+            # ADK does not check who answers. GuardPauses and graph_runs read this, and do.
+            payload={"answered_by": "manager"},
         )
 
     # The second time: the manager has answered.
@@ -105,7 +107,7 @@ root_agent = Workflow(
             {
                 "approved": process_approved,
                 "rejected": process_rejected,
-                DEFAULT_ROUTE: ask_customer,
+                DEFAULT_ROUTE: ask_customer,  # any other route, such as "unclear"
             },
         ),
     ],
@@ -135,7 +137,8 @@ def open_pause(events: list[Event]) -> str | None:
 def stored_decision(events: list[Event]) -> Decision | None:
     for event in events:
         for answer in event.get_function_responses():
-            if answer.response and "approved" in answer.response:  # a withdrawal is no decision
+            # In a chat the customer can withdraw the request, and that answer decides nothing.
+            if answer.response and "approved" in answer.response:
                 return Decision.model_validate(answer.response)
     return None
 
@@ -165,6 +168,7 @@ async def decide(runner: Runner, session_id: str, decision: Decision) -> None:
         await finish(runner, session_id, decision)
         return
 
+    # "adk_request_input" is ADK's name for the function call that stands for a RequestInput.
     answer = types.FunctionResponse(
         id=pause_id, name="adk_request_input", response=decision.model_dump()
     )
@@ -180,9 +184,11 @@ async def finish(runner: Runner, session_id: str, late_decision: Decision) -> No
     if first_decision is None:
         sys.exit("Nothing is waiting under that id.")
 
-    # Given a run's id and no message, ADK skips the nodes whose results it has stored.
-    run_id = events[0].invocation_id  # the session holds this one run
-    async for event in runner.run_async(user_id=USER, session_id=session_id, invocation_id=run_id):
+    # Given a run's invocation id and no message, ADK skips the nodes whose results it has stored.
+    invocation_id = events[0].invocation_id  # the session holds this one run
+    async for event in runner.run_async(
+        user_id=USER, session_id=session_id, invocation_id=invocation_id
+    ):
         show(event)
 
     outcome = "approved" if first_decision.approved else "rejected"

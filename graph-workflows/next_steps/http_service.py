@@ -41,6 +41,9 @@ async def lifespan(api: FastAPI) -> AsyncIterator[None]:
     gc.freeze()
     gc.set_threshold(20_000)
     async with runs:
+        print(f"The runs are stored in {runs.stored_in}.", flush=True)
+        if login.takes_any_token:
+            print("There is no real login: any token is a user, with no role.", flush=True)
         if Path("http_service.db").exists():  # runs that ADK's own session service stored
             async with DatabaseSessionService("sqlite+aiosqlite:///http_service.db") as sessions:
                 await runs.adopt(sessions, {"offer_visit": {"answered_by": "user"}})

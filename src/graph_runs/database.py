@@ -60,6 +60,8 @@ class Slot(Protocol):
 
 
 class Database(Protocol):
+    name: str  # with no password
+
     async def read(self, work: Work[T], *args: Any) -> T: ...
     async def write(self, work: Work[T], *args: Any) -> T: ...
     def try_slot(self, number: int) -> Slot | None: ...
@@ -82,6 +84,7 @@ class _Sqlite:
     """
 
     def __init__(self, path: Path, app: str) -> None:
+        self.name = str(path)
         self._locks = Path(f"{path}.locks")
         url = sa.URL.create("sqlite", database=str(path))
         self._engine = sa.create_engine(url, isolation_level="AUTOCOMMIT")
@@ -198,6 +201,7 @@ class _Postgres:
             )
         except ImportError:
             raise UserError('PostgreSQL needs a driver: pip install "psycopg[binary]"') from None
+        self.name = f"{url.database} on PostgreSQL"
         self._app, self._threads = app, ThreadPoolExecutor(CONNECTIONS)
         self._snapshots = self._engine.execution_options(isolation_level="REPEATABLE READ")
 

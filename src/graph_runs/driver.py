@@ -17,16 +17,11 @@ from pydantic_core import to_jsonable_python
 
 from tutorial_kit.guard import GuardPauses
 from tutorial_kit.model.watching import Cost
-from tutorial_kit.pauses import Pause, fault_in, open_pauses
+from tutorial_kit.pauses import Pause, open_pauses
 from tutorial_kit.text import UserError
 
 from .shape import Shape, node_path
-
-_NAMES_NOBODY = (
-    'The pause "{}" does not say who may answer it. Give it payload={{"answered_by": "user"}} for '
-    'the run\'s own user, or put the name of a role in place of "user". A tool gives '
-    "the same payload to `tool_context.request_confirmation`."
-)
+from .terms import mistake_in
 
 
 @dataclass
@@ -90,7 +85,7 @@ class Driver:
         new = session.events[len(history) :]
         events = [*job.events, *new]
         pauses = open_pauses(events)
-        return Stop(new, pauses, output_of(events), job.cost, error or unanswerable(pauses))
+        return Stop(new, pauses, output_of(events), job.cost, error or mistake_in(pauses))
 
     def _check_graph(self, marks: dict[str, str]) -> None:
         for path, mark in marks.items():
@@ -153,28 +148,6 @@ class _Sessions(BaseSessionService):
 
     async def delete_session(self, **_: Any) -> None:
         raise NotImplementedError("A node cannot delete a conversation.")
-
-
-def unanswerable(pauses: list[Pause]) -> UserError | None:
-    """The first mistake in what the pauses declare."""
-    for pause in pauses:
-        if not pause.answered_by:
-            return UserError(_NAMES_NOBODY.format(pause.message[:80]))
-        if fault := _fault_in_deadline(pause):
-            return UserError(f'The pause "{pause.message[:80]}" has a wrong deadline: {fault}.')
-    return None
-
-
-def _fault_in_deadline(pause: Pause) -> str | None:
-    seconds, answer = pause.declared("deadline_seconds"), pause.declared("at_deadline")
-    if seconds is None and answer is None:
-        return None
-    if not isinstance(seconds, int | float) or not 0 <= seconds < 1e9:
-        return "`deadline_seconds` must be a number of seconds"
-    if not isinstance(answer, dict):
-        return "`at_deadline` must hold the answer to use then"
-    fault = fault_in(answer, pause)
-    return fault and f"`at_deadline` does not fit its schema ({fault})"
 
 
 def state_of(events: Sequence[Event]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from typing import Any
 
 import jwt
 
-from tutorial_kit.text import UserError
+from tutorial_kit.text import UserError, printable
 
 from .records import Person, Refused
 
@@ -49,8 +49,8 @@ class Login:
             claims = await self._verified(token)
         except jwt.PyJWKClientConnectionError:
             raise Refused(503, "The login provider cannot be reached.") from None
-        except jwt.PyJWTError:
-            raise Refused(401, "The token is not valid, or has expired.") from None
+        except jwt.PyJWTError as error:
+            raise Refused(401, f"The token was refused: {printable(str(error), 100)}") from None
         roles = claims.get(self._roles_claim)
         listed = roles if isinstance(roles, list) else [roles]
         return Person(claims["sub"], [role for role in listed if role and isinstance(role, str)])

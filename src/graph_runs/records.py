@@ -61,12 +61,13 @@ class Run:
     """A run as one person may see it. Only its own user gets the replies and the output."""
 
     id: str
+    user: str
     conversation: str
     status: Status
     replies: list[str]
     pauses: list[Question]  # open, and for this person to answer
     answered: list[Question]  # closed, and were for this person to answer
-    waiting_for: list[str]  # "user", roles, or "an earlier run"
+    waiting_for: list[str]  # "user", roles, or "another run" of its conversation
     output: Any  # this and the two below are for your program: they may hold internal details
     error: str | None
     cost: dict[str, Usage]  # by model

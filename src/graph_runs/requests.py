@@ -4,12 +4,14 @@ import json
 import time
 from uuid import uuid4
 
-from tutorial_kit.pauses import Answer, fault_in
+from tutorial_kit.pauses import WITHDRAWN, Answer, fault_in
 
 from . import rows
 from .database import Row, Transaction
 from .records import Person, Refused
 from .views import NO_SUCH_RUN, visible
+
+_TOO_LATE = "This pause's deadline has passed."
 
 
 def start(
@@ -80,13 +82,21 @@ def answer(
         raise Refused(404, "This run has no such pause for you.")
     if row.answer is not None:
         if json.loads(row.answer) != given:
-            raise Refused(409, "This pause has another answer, and that one stands.")
+            raise Refused(409, _why_closed(row))
         return _retry(db, run, worker)
-    if not row.is_open or (row.deadline is not None and row.deadline <= time.time()):
-        raise Refused(409, "This pause is closed.")
+    if row.deadline is not None and row.deadline <= time.time():
+        raise Refused(409, _TOO_LATE)
+    if not row.is_open:
+        raise Refused(409, "This pause is closed, because its run has failed or is cancelled.")
     if fault := fault_in(given, rows.pause_in(row)):  # ADK would store it, and lose the pause
         raise Refused(422, fault)
     return _resume(db, run, row, given, person.id, worker)
+
+
+def _why_closed(row: Row) -> str:
+    if WITHDRAWN in json.loads(row.answer):
+        return "This request was withdrawn."
+    return "This pause has another answer, and that one stands." if row.answerer else _TOO_LATE
 
 
 def time_out(db: Transaction, run_id: str, name: str, worker: int) -> str | None:

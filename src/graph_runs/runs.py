@@ -58,6 +58,7 @@ class Runs:
     async def __aenter__(self) -> Self:
         location = str(self.database or os.environ.get("DATABASE_URL") or "runs.db")
         self._db = connect(location, self._app.name)
+        self.stored_in = self._db.name
         self._worker = Worker(self._driver, self._db, self._history, self._on_event)
         try:
             await self._db.write(_prepare)
@@ -168,6 +169,10 @@ class Runs:
         """What waits for the person's roles, oldest first. For more, give the last `asked_at`."""
         _check_names(person)
         return await self._db.read(views.inbox, person, after, limit)
+
+    async def failed(self, limit: int = 100) -> list[Run]:
+        """Everybody's failed runs, for an operator's program to retry or cancel as their user."""
+        return await self._db.read(views.failed, limit)
 
     async def delete(self, person: Person, run_id: str) -> None:
         """Delete the run's whole conversation, once it has ended. `user:` state stays."""

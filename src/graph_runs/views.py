@@ -38,9 +38,10 @@ def read(db: Transaction, person: Person, run_id: str) -> Run:
     if status == "queued":  # it shares the status of the run that holds it up
         line = rows.unfinished(db, run.user_id, run.conversation)
         status = "waiting" if any(other.status == "waiting" for other in line) else "running"
-        waiting_for = ["an earlier run"]
+        waiting_for = ["another run"]
     return Run(
         id=run.id,
+        user=run.user_id,
         conversation=run.conversation,
         status=status,
         replies=_replies(db, run_id) if is_own else [],
@@ -51,6 +52,14 @@ def read(db: Transaction, person: Person, run_id: str) -> Run:
         error=json.loads(run.error) if status == "failed" else None,
         cost=cost_in(run),
     )
+
+
+def failed(db: Transaction, limit: int) -> list[Run]:
+    found = db.run(
+        "SELECT id, user_id FROM graph_runs WHERE status = 'failed' AND app = :app LIMIT :limit",
+        limit=limit,
+    )
+    return [read(db, Person(run.user_id), run.id) for run in found]
 
 
 def inbox(db: Transaction, person: Person, after: datetime | None, limit: int) -> list[Question]:

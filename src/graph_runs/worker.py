@@ -81,7 +81,8 @@ class Worker:
         try:
             await asyncio.wait([self._looking])
             while patiently and self._tasks:
-                await asyncio.wait(self._tasks)
+                if (await asyncio.wait(self._tasks, timeout=5))[1]:
+                    log.warning("Waiting for %d run(s) to pause or end.", len(self._tasks))
         finally:
             await self._drop_runs()
             self._slot.release()
@@ -217,6 +218,7 @@ class Worker:
             if self._suspect in self.live:
                 return
             self._suspect = run.id
+            log.warning("Run %s was cut short twice. Such runs go one at a time.", run.id)
         self.take_up(run.id)
 
     async def _take_a_slot(self) -> tuple[int, Slot]:

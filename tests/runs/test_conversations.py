@@ -41,7 +41,7 @@ async def test_a_later_message_waits_until_the_earlier_run_has_ended(database):
         graph.gates["prepare"].set()
         held = await two.wait(ALICE, later[0])
         assert (before.status, held.status) == ("running", "waiting")
-        assert held.waiting_for == ["an earlier run"]
+        assert held.waiting_for == ["another run"]
         assert (await two.cancel(ALICE, later[1])).status == "cancelled"
         for run in first, later[0], later[2]:
             await one.wait(ALICE, run)

@@ -1,4 +1,4 @@
-"""Failures, interruptions and deploys, in one process. test_servers.py kills real ones."""
+"""Failures, interruptions and deploys, in one process. test_two_servers.py kills real ones."""
 
 import asyncio
 import sys
@@ -24,6 +24,7 @@ async def test_a_failed_run_says_so_and_a_retry_repeats_no_finished_node(databas
         run, pause = await paused(runs)
         failed = await runs.answer(MARIA, run, pause, YES)
         assert (failed.status, failed.error) == ("failed", "RuntimeError: pay is down")
+        assert [(listed.user, listed.id) for listed in await runs.failed()] == [("alice", run)]
         graph.broken.clear()
         assert [(await runs.retry(ALICE, run)).status for _ in "12"] == ["done"] * 2
     assert graph.done == ["prepared x", "paid"]

@@ -89,7 +89,7 @@ async def test_a_repeated_post_with_a_key_starts_one_run(client, model):
 async def test_a_later_message_follows_a_cancelled_run_and_is_sent_the_conversation(client, model):
     run, answer = await paused(client)
     later, lines = await start(client, "And it smokes", f"{run}/messages")
-    assert (lines, (await client.get(later)).json()["waiting_for"]) == ([], ["an earlier run"])
+    assert (lines, (await client.get(later)).json()["waiting_for"]) == ([], ["another run"])
     assert (await client.delete(run)).json()["status"] == "cancelled"
     assert (await client.put(answer, json={"book": True})).status_code == 409
     while (await client.get(later)).json()["status"] == "running":

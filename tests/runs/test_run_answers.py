@@ -82,6 +82,10 @@ def test_roles_given_as_one_string_are_refused():
         ({"deadline_seconds": 5}, "`at_deadline` must hold"),
         ({"at_deadline": NO}, "`deadline_seconds` must be"),
         ({"deadline_seconds": 5, "at_deadline": {"approved": "no"}}, "does not fit"),
+        ({"if_withdrawn": {"choice": "x"}}, "`if_withdrawn` does not fit"),
+        ({"if_withdrawm": NO}, "did not mean `if_withdrawn`"),
+        ({"deadline": 1, "on_deadline": NO}, "did not mean `at_deadline`"),
+        ({"answered_by": "User"}, "small letters"),
     ],
 )
 async def test_a_wrong_declaration_fails_the_run_and_says_what_to_write(terms, words):
@@ -197,7 +201,8 @@ async def test_a_deadline_fires_once_after_a_restart_with_two_processes(database
         await until(one, run, "done")
         [record] = (await two.read(MARIA, run)).answered
         assert (record.answer, record.answerer) == (NO, None)
-        assert await refusal(two.answer(MARIA, run, record.id, YES)) == 409
+        with pytest.raises(Refused, match="deadline has passed"):
+            await two.answer(MARIA, run, record.id, YES)
     assert graph.done == ["prepared x", "refused"]
 
 
@@ -214,7 +219,8 @@ async def test_cancelling_a_paused_run_runs_nothing_more(database):
         run, pause = await paused(runs)
         assert await refusal(runs.cancel(MARIA, run)) == 404
         assert [(await runs.cancel(ALICE, run)).status for _ in "12"] == ["cancelled"] * 2
-        assert await refusal(runs.answer(MARIA, run, pause, YES)) == 409
+        with pytest.raises(Refused, match="was withdrawn"):
+            await runs.answer(MARIA, run, pause, YES)
         assert await runs.inbox(MARIA) == []
         assert (await ran(runs, "y", after=run)).waiting_for == ["manager"]
     assert graph.done == ["prepared x", "prepared y"]
