@@ -1,3 +1,4 @@
+import logging
 import os
 import socket
 
@@ -29,6 +30,7 @@ def isolated(monkeypatch, tmp_path):
 
     monkeypatch.setattr(socket.socket, "connect", loopback_only)
     monkeypatch.chdir(tmp_path)
+    logging.disable(logging.NOTSET)  # hello.py turns logging off for its whole process
     monkeypatch.setattr(MODEL, "model", "offline")
     monkeypatch.setattr(MODEL, "line", Line())
     model_named.cache_clear()

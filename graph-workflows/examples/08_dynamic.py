@@ -43,7 +43,7 @@ diagnose = Agent(
     model=MODEL,
     instruction=(
         "You are given a customer's technical problem, and the steps that they have tried. "
-        "Suggest one new step, in a sentence or two. Do not ask whether it worked."
+        "Tell the customer one new step to try, in a sentence or two. Do not ask whether it worked."
     ),
 )
 
