@@ -3,7 +3,8 @@
 import asyncio
 import json
 import runpy
-from contextlib import asynccontextmanager
+import sqlite3
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 from types import SimpleNamespace
 from uuid import uuid4
@@ -223,3 +224,18 @@ async def test_the_runs_of_format_2_keep_their_replies_and_finish(database, mode
             assert (state["status"], state["replies"]) == ("done", [advice, BOOKED])
             assert (await client.put(answer, json={"book": False})).status_code == 409
     assert model.requests == []
+
+
+async def test_the_runs_of_format_3_finish(real_login, model):
+    restore("http-service-format-3.sql", "runs.db")
+    with closing(sqlite3.connect("runs.db")) as db, db:
+        db.execute("UPDATE graph_pauses SET deadline = 1 WHERE deadline IS NOT NULL")  # long past
+    async with served() as client:
+        urgent, _ = await start(client, "It smokes", headers={"Idempotency-Key": "urgent"})
+        assert "stays as booked" in (await client.get(urgent)).json()["replies"][-1]
+        run, _ = await start(client, headers={"Idempotency-Key": "first"})
+        [offer] = (await client.get(run)).json()["pauses"]
+        assert model.requests == []
+        sent = await client.put(f"{run}/answers/{offer['id']}", json={"book": True})
+        assert sent.json()["replies"][-1] == BOOKED
+    assert "And it is slow" in model.requests[0].texts  # the message that was waiting its turn
