@@ -5,7 +5,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import groupby, product
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -13,26 +12,25 @@ import sqlalchemy as sa
 from support_desk import database
 from support_desk.columns import Wanted, plain, which
 from support_desk.customers import Customers
-from support_desk.sheets import Row, as_id, read_sheet
+from support_desk.sheets import Row, read_sheet
 from support_desk.tickets import GUEST, NewTicket, Ticket, Tickets
 from support_desk.views import say
-from tutorial_kit.text import UserError
+from support_desk.writers import WHO, check_writers
+from tutorial_kit.text import UserError, printable
 
 RESULTS = ["status", "route", "routed_by", "reply", "refunded", "model", "model_calls", "error"]
 
-_WHO = "(customer|requester|reporter|contact)"
 HEADERS = {
     "id": ["id", r"(ticket|case)(id|number|no\.?|#)", "(issue)?key", "issueid"],
     # Beside an address, "Requester" is a name and "Requester id" is the help desk's own number.
     "customer": [
-        *("customer", "customerid", f"{_WHO}email(address)?", "email(address)?"),
-        *(f"{_WHO}externalid", _WHO, f"{_WHO}id"),
+        *("customer", "customerid", f"{WHO}email(address)?", "email(address)?"),
+        *(f"{WHO}externalid", WHO, f"{WHO}id"),
     ],
     "subject": ["(ticket)?subject", "summary", "title"],
     "text": ["text", "(ticket)?(description|body|message|content|details)"],
 }
 _NEEDS = [{"text"}, {"subject", "id"}, {"subject", "customer"}]  # Zendesk exports no description
-_ABOUT_THE_CUSTOMER = re.compile(f"{_WHO}(.*id|number)?|{_WHO}?(email(address)?|(full)?name)|from")
 _SENTENCE = re.compile(r"\w,? [a-z]{2,} \S")
 
 
@@ -47,7 +45,7 @@ class Batch:
         if "text" not in chosen and "text" not in self.sheet.columns:
             self._check_for_other_text()
         if "customer" not in chosen:
-            self._check_for_other_customers()
+            check_writers(self.sheet, self._others, customers)
 
     def columns_taken(self) -> str:
         said = {"id": "id from the whole row", "customer": "no customer column, so all are guests"}
@@ -56,37 +54,21 @@ class Batch:
         return "; ".join(said.values())
 
     def _check_for_other_text(self) -> None:
-        subjects = "".join(self._cells(self.sheet.columns["subject"]))
-        longer = [n for n in self._others if len("".join(self._cells(n))) > len(subjects)]
-        if prose := [n for n in longer if any(map(_SENTENCE.search, self._cells(n)))]:
-            raise which("text", self.sheet.header, [*prose, self.sheet.columns["subject"]])
-
-    def _check_for_other_customers(self) -> None:
-        """One row whose columns disagree casts doubt on the column, and so on every row."""
-        rows = [row for row in self.sheet.rows if not row.fault]
-        rows = [row for row in rows if self.sheet.cell(row, "customer")] or rows
-        for n, row in product(filter(self._is_about_customers, self._others), rows):
-            if self.customers.differ(self.sheet.cell(row, "customer"), as_id(row.cells[n])):
-                ask = which("customer", self.sheet.header, [n, self.sheet.columns.get("customer")])
-                raise UserError(f"Line {row.line} may be another customer's. {ask}")
-
-    def _is_about_customers(self, n: int) -> bool:
-        # Under any other header, a number that equals a customer's id is a coincidence.
-        known = (self.customers.named(cell) for cell in self._cells(n) if not cell.isdigit())
-        return bool(_ABOUT_THE_CUSTOMER.fullmatch(self._names[n])) or any(known)
-
-    def _cells(self, n: int) -> list[str]:
-        return [as_id(row.cells[n]) for row in self.sheet.rows if not row.fault]
+        rows = [row.cells for row in self.sheet.rows if not row.fault]
+        texts = ["\n".join(column) for column in zip(*rows, strict=True)]
+        subject = self.sheet.columns["subject"]
+        longer = [n for n in self._others if rows and len(texts[n]) > len(texts[subject])]
+        if prose := [n for n in longer if _SENTENCE.search(texts[n])]:
+            raise which("text", self.sheet.header, [*prose, subject])
 
     def accept(self, tickets: Tickets) -> dict[str, Ticket]:
         """Store the good rows, and return their tickets by id, in the file's order."""
         with tickets.engine.connect() as db:
             seen = set(db.scalars(sa.select(database.tickets.c.id)))
         new = list(self._new_tickets(seen))
-        stored = tickets.accept([ticket for _, ticket, _ in new])
+        stored = tickets.accept([ticket for _, ticket in new])
         repeated: list[int] = []
-        alike: list[int] = []
-        for row, ticket, by_words in new:
+        for row, ticket in new:
             old = stored[ticket.id]
             try:
                 if (old.customer, old.text.split()) != self._bare(row, GUEST):
@@ -95,17 +77,15 @@ class Batch:
                 row.fault = str(error)
                 continue
             if ticket.id in seen:
-                (alike if by_words else repeated).append(row.line)
+                repeated.append(row.line)
             seen.add(ticket.id)
             self.ids[row.line] = ticket.id
-        for lines, why in (repeated, "Already seen"), (alike, "Same words as an older ticket"):
-            if lines:
-                remark = f"{why}, so not added again: {_spans(lines)}."
-                say(f"{remark} If one is a new ticket, give it an id of its own.")
+        if repeated:
+            lines = printable(", ".join(map(str, repeated)), 200)
+            say(f"Already seen, so not added again. A new ticket needs a new id. Lines: {lines}")
         return {id_: stored[id_] for id_ in self.ids.values()}
 
-    def _new_tickets(self, stored: set[str]) -> Iterator[tuple[Row, NewTicket, bool]]:
-        """Each good row, its ticket, and whether only its words tie it to a stored one."""
+    def _new_tickets(self, stored: set[str]) -> Iterator[tuple[Row, NewTicket]]:
         copies: Counter[str] = Counter()
 
         def id_from(content: object) -> str:
@@ -117,20 +97,19 @@ class Batch:
             if row.fault:
                 continue
             id_, customer, subject, text = (self.sheet.cell(row, name) for name in HEADERS)
-            by_words = False
             if not id_:
                 # From the content, so that renaming, sorting or mending the file repeats nothing.
                 cells = zip(self._names, map(str.split, row.cells), strict=True)
                 id_ = id_from(sorted(cell for cell in cells if cell[1]))
                 if id_ not in stored and (older := id_from(self._bare(row, ""))) in stored:
-                    id_, by_words = older, True
+                    id_ = older
             text = "\n\n".join(dict.fromkeys(filter(None, [subject, text])))
             try:
                 ticket = self.customers.identify(NewTicket(id_, customer, text).checked())
             except UserError as error:
                 row.fault = str(error)
             else:
-                yield row, ticket, by_words
+                yield row, ticket
 
     def _bare(self, row: Row, nobody: str) -> tuple[str, list[str]]:
         """All that the first release stored of a row, and made its id from. It must not rerun."""
@@ -155,10 +134,3 @@ class Batch:
             else:
                 blank = [""] * (len(RESULTS) - 1)
                 yield [self.sheet.cell(row, "id"), *cells, *blank, f"line {row.line}: {row.fault}"]
-
-
-def _spans(lines: list[int]) -> str:
-    """Such as "lines 2-40, 43"."""
-    runs = ([n for _, n in run] for _, run in groupby(enumerate(lines), lambda p: p[1] - p[0]))
-    spans = (f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
-    return f"line{'s' * (len(lines) > 1)} {', '.join(spans)}"

@@ -5,7 +5,6 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Collection, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from decimal import Decimal
 from types import ModuleType
@@ -60,11 +59,9 @@ def do_import(tickets: Tickets, args: Namespace) -> int:
 def do_submit(tickets: Tickets, args: Namespace) -> int:
     id_ = uuid4().hex[:12] if args.id is None else args.id
     new = NewTicket(id_, args.customer, args.text).checked()
-    customers = Customers(tickets.engine, only=new.customer)
+    customers = Customers(tickets.engine)
     new = customers.identify(new)
     ticket = tickets.accept([new])[new.id]
-    if ticket.customer != new.customer:  # it may be stored under this customer's address
-        customers = Customers(tickets.engine)
     customers.check_same(new, ticket)
     print(f"Stored as ticket {ticket.id}.", file=sys.stderr if args.json else None, flush=True)
     _mention_strangers(customers, [ticket])
@@ -92,13 +89,11 @@ def do_close(tickets: Tickets, args: Namespace) -> int:
 
 def do_batch(tickets: Tickets, args: Namespace) -> int:
     batch = Batch(args.file, dict(args.column), Customers(tickets.engine))
-    if out := args.out:
-        if out.exists() and any(out.samefile(f) for f in (args.file, args.db) if os.path.exists(f)):
-            raise UserError("--out would overwrite the input or the database.")
-        if out.is_dir() or not os.access(out.parent, os.W_OK):
-            raise UserError(f"{out} cannot be written.")
+    out, inputs = args.out, filter(os.path.exists, [args.file, args.db])
+    if out and out.exists() and any(map(out.samefile, inputs)):
+        raise UserError("--out would overwrite the input or the database.")
     say(f"{args.file}: {batch.columns_taken()}.")
-    with _one_at_a_time(tickets, args):
+    with database.exclusive(tickets.engine):  # two at once would pay the model twice
         results = batch.accept(tickets)
         bad = [row for row in batch.sheet.rows if row.fault]
         for row in bad:
@@ -115,7 +110,7 @@ def do_batch(tickets: Tickets, args: Namespace) -> int:
 
 
 def do_resume(tickets: Tickets, args: Namespace) -> int:
-    with _one_at_a_time(tickets, args):
+    with database.exclusive(tickets.engine):
         todo = tickets.with_status(UNFINISHED)
         return _many(_finish(tickets, todo, args), args)
 
@@ -189,11 +184,6 @@ def _temporal() -> ModuleType:
     except ImportError:
         raise UserError('Temporal needs an extra: pip install -e ".[temporal]"') from None
     return temporal
-
-
-def _one_at_a_time(tickets: Tickets, args: Namespace) -> AbstractContextManager[None]:
-    """Two bulk runs would reach one outcome, but pay the model twice. Temporal merges its own."""
-    return nullcontext() if args.temporal else database.exclusive(tickets.engine)
 
 
 def _mention_strangers(customers: Customers, new: Collection[Ticket]) -> None:

@@ -10,14 +10,20 @@ from support_desk.tickets import NewTicket, Ticket
 from tutorial_kit.text import UserError, printable
 
 
+def addresses_in(text: str) -> list[str]:
+    return [word for word in re.split(r"""[\s<>()\[\],;:"]""", text) if "@" in word]
+
+
+def words_in(name: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]{2,}", name.casefold()))
+
+
 class Customers:
-    def __init__(self, engine: sa.Engine, only: str | None = None) -> None:
-        """With `only`, nobody else will be looked up, so a large shop need not be read."""
-        query = sa.select(customers)
+    def __init__(self, engine: sa.Engine) -> None:
         with engine.connect() as db:
-            rows = db.execute(query.filter_by(id=only)).all() or db.execute(query).all()
+            rows = db.execute(sa.select(customers)).all()
         self.by_id = {row.id: row for row in rows}
-        self._people = {row.name.lower() for row in rows}
+        self.name_words = {word for row in rows for word in words_in(row.name)}
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for row in rows:
             names = [row.id, row.email] if "@" in row.email else [row.id]
@@ -27,19 +33,8 @@ class Customers:
     def named(self, name: str) -> list[str]:
         if name in self.by_id:
             return [name]
-        address = re.search(r"<([^<>]+)>$", name)  # as in "Bob Tran <bob@example.com>"
-        return self._by_name.get((address[1] if address else name).lower(), [])
-
-    def differ(self, name: str, other: str) -> bool:
-        """Whether `other`, an id, an address or a person's name, is somebody else than `name`."""
-        meant = [self.by_id[id_] for id_ in self.named(name)]
-        if others := self.named(other):
-            return not any(customer.id in others for customer in meant)
-        if "@" in other:  # a stranger's, unless the shop has no address to compare it with
-            return any(customer.email for customer in meant)
-        if other and other.lower() in self._people:
-            return any(customer.name.lower() != other.lower() for customer in meant)
-        return False
+        addresses = addresses_in(name)  # as in "Bob Tran <bob@example.com>"
+        return self._by_name.get((addresses[0] if len(addresses) == 1 else name).lower(), [])
 
     def identify(self, new: NewTicket) -> NewTicket:
         """The ticket under the shop's id for its customer. A stranger keeps the name given."""

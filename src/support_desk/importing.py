@@ -1,20 +1,18 @@
 """Loading a shop's customers and orders, all or nothing."""
 
-import re
 from collections.abc import Collection
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from storefront.money import MAX_AMOUNT, dollars
+from storefront.figures import parse_typed
+from storefront.money import UnclearAmount, dollars
 from storefront.tables import customers, orders
 from support_desk.columns import Wanted
 from support_desk.database import insert
 from support_desk.sheets import read_sheet
 from support_desk.tickets import GUEST, checked_name
-from tutorial_kit.dollars import as_dollars
 from tutorial_kit.text import UserError, checked_text
 
 Record = dict[str, Any]
@@ -27,18 +25,6 @@ def read_customers(path: Path) -> Records:
 
 def read_orders(path: Path) -> Records:
     return _read(path, ["id", "customer", "item", "total", "status"], "orderid")
-
-
-def parse_total(cell: str) -> Decimal:
-    """Read "$1,299.00", "1 299,00" or "1.299,00". Refuse "1.299", which has two readings."""
-    figure = re.sub(r"(?i)^(?:us\$|usd|\$)\s*|\s*(?:usd|\$)$", "", cell)
-    if re.fullmatch(r"\d{1,3}(?:[\s'’]\d{3})+(?:[.,]\d\d?)?", figure):
-        figure = re.sub(r"[\s'’]", "", figure)
-    if re.fullmatch(r"(?:\d+|\d{1,3}(?:\.\d{3})+),\d\d?", figure):
-        figure = figure.replace(".", "").replace(",", ".")
-    if (total := as_dollars(figure)) is not None and total <= MAX_AMOUNT:
-        return total
-    raise UserError(f"The total {cell[:30]!r} is not a clear dollar amount. Write it as 1299.00.")
 
 
 def load(engine: sa.Engine, new_customers: Records, new_orders: Records) -> None:
@@ -79,18 +65,18 @@ def _read(path: Path, columns: list[str], own_id: str) -> Records:
                 raise UserError(row.fault)
             record: Record = {name: sheet.cell(row, name) for name in columns}
             checked_text("".join(record.values()), "The row")
-            if not any(record[name] for name in columns[1:]):
-                raise UserError("It has nothing but an id. If it is a note, delete it.")
+            if not any(record[name][:1].isalpha() or "@" in record[name] for name in columns[1:]):
+                raise UserError("It has nothing but an id and figures. If it is a note, delete it.")
             key = record["id"] = checked_name(record["id"], "The id")
             if key == GUEST:
                 raise UserError(f"The id {GUEST} stands for tickets with no customer.")
             if "total" in record:  # an order, which customers name in any case, with or without #
                 checked_name(record["customer"], "The customer")
-                record |= {"id": key.removeprefix("#"), "total": parse_total(record["total"])}
+                record |= {"id": key.removeprefix("#"), "total": parse_typed(record["total"])}
                 key = record["id"].lower()
             if by_id.setdefault(key, record) != record:
                 raise UserError(f"The id {record['id']} is used above, with other values.")
-        except UserError as error:
+        except (UserError, UnclearAmount) as error:
             raise UserError(f"{where}: {error}") from None
         if by_id[key] is record:
             records[where] = record

@@ -6,11 +6,12 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
+
+from tqdm import tqdm
 
 from support_desk import database
 from support_desk.tickets import Ticket, Tickets
-from support_desk.views import progress
 from tutorial_kit.model.quota import Pace
 from tutorial_kit.running import fast_imports, run, short_errors
 
@@ -41,8 +42,8 @@ def advance_all(
         for helper in helpers:
             helper.start()
         # The shares go at about the same speed, so the bar takes ours for all of them.
-        with progress(len(todo)) as bar:
-            _work(tickets, todo[::shares], widths[0], pace, lambda: bar.update(shares))
+        ours = tqdm(todo[::shares], unit_scale=shares, disable=len(todo) == 1 or None, leave=False)
+        _work(tickets, ours, widths[0], pace)
         for helper in helpers:
             helper.join()
     finally:
@@ -56,7 +57,7 @@ def _help(url: str, ids: list[str], width: int, pace: Pace) -> None:
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with short_errors(with_traceback=False):
         tickets = Tickets(database.connect(url))
-        _work(tickets, tickets.get_all(ids), width, pace, lambda: None)
+        _work(tickets, tickets.get_all(ids), width, pace)
 
 
 def _die_with_parent() -> None:
@@ -65,9 +66,7 @@ def _die_with_parent() -> None:
         os._exit(1)
 
 
-def _work(
-    tickets: Tickets, todo: Sequence[Ticket], width: int, pace: Pace, stopped: Callable[[], None]
-) -> None:
+def _work(tickets: Tickets, todo: Iterable[Ticket], width: int, pace: Pace) -> None:
     with fast_imports():
         from support_desk.desk import Desk
         from tutorial_kit import MODEL
@@ -82,9 +81,8 @@ def _work(
         for ticket in waiting:
             if ticket.answer or not no_model:  # an answer to a refund needs no model
                 no_model = (await desk.advance(ticket)).status == "queued" or no_model
-            stopped()
 
     async def together() -> None:
-        await asyncio.gather(*(take_turns() for _ in range(min(width, len(todo)))))
+        await asyncio.gather(*(take_turns() for _ in range(width)))
 
     run(together())

@@ -57,7 +57,18 @@ def read_sheet(path: Path, wanted: Wanted) -> Sheet:
         for name in _IDS:
             if _ROUNDED.fullmatch(cell := sheet.cell(row, name)):
                 row.fault = f"The {name} {cell} has lost digits. Format that column as text."
+    if sheet.rows and _is_footer(sheet, last := sheet.rows[-1]):
+        last.fault = "It looks like a note or a total. Delete it, or else fill in its empty cells."
     return sheet
+
+
+def _is_footer(sheet: Sheet, last: Row) -> bool:
+    """It has gaps and no address, and words stand where the first row has an id."""
+    first, label = sheet.cell(sheet.rows[0], "id"), sheet.cell(last, "id")
+    has_gaps = not all(sheet.cell(last, name) for name in sheet.columns)
+    is_unlike = re.search(r"\d", first) and not re.search(r"\d", label)
+    is_label = label and (is_unlike or (" " in label and " " not in first))
+    return bool(has_gaps and is_label and "@" not in "".join(last.cells))
 
 
 def _rows(lines: list[str], start: int, separator: str, header: list[str]) -> Iterator[Row]:
@@ -91,7 +102,7 @@ def _rows(lines: list[str], start: int, separator: str, header: list[str]) -> It
 
 def write_sheet(path: Path, rows: Iterable[Sequence[object]], separator: str) -> None:
     """The file appears whole or not at all."""
-    partial = path.with_name(f"{uuid4().hex}.part")
+    partial = path.parent / f"{uuid4().hex}.part"
     try:
         with partial.open("w", encoding="utf-8-sig", newline="") as file:
             delimiter = "," if separator == ONE_COLUMN else separator

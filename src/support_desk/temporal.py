@@ -4,7 +4,6 @@ Only ticket ids go through Temporal. The database still decides what has happene
 """
 
 import asyncio
-import re
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -15,14 +14,14 @@ from temporalio.common import RetryPolicy, WorkflowIDConflictPolicy
 from temporalio.envconfig import ClientConfig
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import Worker
+from tqdm import tqdm
 
 from support_desk import database
 from support_desk.tickets import UNFINISHED, Ticket, Tickets
-from support_desk.views import progress, say
+from support_desk.views import say
 from tutorial_kit.errors import causes
 from tutorial_kit.text import UserError, printable
 
-_STARTS_AT_ONCE = 50
 _NO_MODEL = "NoModel"
 
 
@@ -42,29 +41,23 @@ class AdvanceTicket:
 async def advance_all(tickets: Tickets, todo: Sequence[Ticket], address: str) -> None:
     """Hand every ticket over, and wait until each has stopped or no model can be had."""
     client, queue = await _connect(tickets, address)
-    handles = []
-    for start in range(0, len(todo), _STARTS_AT_ONCE):
-        handles += await asyncio.gather(
-            *(
-                client.start_workflow(
-                    AdvanceTicket.run,
-                    ticket.id,
-                    id=f"{queue}/{ticket.id}/{ticket.revision}",
-                    task_queue=queue,
-                    id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-                )
-                for ticket in todo[start : start + _STARTS_AT_ONCE]
-            )
+    handles = [
+        await client.start_workflow(
+            AdvanceTicket.run,
+            ticket.id,
+            id=f"{queue}/{ticket.id}/{ticket.revision}",
+            task_queue=queue,
+            id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
         )
+        for ticket in todo
+    ]
     say("Waiting for `support-desk worker`. Ctrl-C does not stop the work.")
-    with progress(len(todo)) as bar:
-        for handle in handles:
-            try:
-                await handle.result()
-            except WorkflowFailureError as error:  # the ticket's row has the cause
-                if any(getattr(cause, "type", "") == _NO_MODEL for cause in causes(error)):
-                    return
-            bar.update()
+    for handle in tqdm(handles, disable=len(todo) == 1 or None, leave=False):
+        try:
+            await handle.result()
+        except WorkflowFailureError as error:  # the ticket's row has the cause
+            if any(getattr(cause, "type", "") == _NO_MODEL for cause in causes(error)):
+                return
 
 
 async def work(tickets: Tickets, address: str, concurrency: int, rate: float) -> None:
@@ -113,21 +106,8 @@ async def _connect(tickets: Tickets, address: str) -> tuple[Client, str]:
     try:
         return await Client.connect(**config), queue
     except RuntimeError as error:
-        cause = str(error)  # the client has one type of error for every cause
-        if re.search("tcp connect error|dns error|TimedOut|Timeout", cause):
-            fault = "cannot be reached"
-        elif "transport" not in cause:
-            fault = f"refused the connection: {printable(cause, 200)}"
-        elif re.search("Certificate|AlertReceived", cause):
-            fault = (
-                "and this client do not agree on a TLS certificate. Check "
-                "TEMPORAL_TLS_SERVER_CA_CERT_PATH, TEMPORAL_TLS_SERVER_NAME and the client's own"
-            )
-        elif config.get("tls"):
-            fault = "answers, but not with TLS. If it has none, set TEMPORAL_TLS=false"
-        else:
-            fault = "answers, but seems to expect TLS. If so, set TEMPORAL_TLS=true"
         raise UserError(
-            f"Temporal at {address} {fault}. Nothing is lost: once that is put right, "
-            "run `support-desk resume`."
+            f"Temporal at {address} cannot be reached: {printable(str(error), 300)}\n"
+            "Check the address, TEMPORAL_TLS and TEMPORAL_TLS_SERVER_CA_CERT_PATH. "
+            "Nothing is lost: once that is put right, run `support-desk resume`."
         ) from error

@@ -22,8 +22,6 @@ MAX_NAME = 200
 _FLAGS = {"confirmation": ["confirm", "decline"], "step": ["solved"]}
 _CHUNK = 500
 
-Entry = list[str]  # in a ticket's history: who, what kind of thing, and its text
-
 
 @dataclass(frozen=True, slots=True)
 class Ticket:
@@ -44,7 +42,7 @@ class Ticket:
     question: dict[str, Any] | None  # the open pause
     answer: dict[str, Any] | None  # accepted, but not yet in the checkpoint
     decision: dict[str, Any] | None
-    history: list[Entry]
+    history: list[list[str]]  # in each entry: who, what kind of thing, and its text
 
     @property
     def added(self) -> list[str]:
@@ -148,7 +146,7 @@ class Tickets:
         decision = {"approved": approved, "by": by, "note": note, "at": _now()}
         entry = [by, "approved" if approved else "rejected", note or ""]
         changes = {"answer": {"approved": approved, "note": note}, "decision": decision}
-        return self._answer(ticket, "awaiting_approval", entry, changes)
+        return self._answer(ticket, "awaiting_approval", entry, **changes)
 
     def reply(self, ticket_id: str, text: str | None, flag: str | None) -> Ticket:
         """Answer the customer's question. Words that can answer none are kept for a person."""
@@ -156,13 +154,13 @@ class Tickets:
         ticket = self.get(ticket_id)
         kind = (ticket.question or {}).get("kind", "")
         flags = [*_FLAGS.get(kind, []), "withdraw"]
-        if ticket.status == "awaiting_customer" and flag and flag not in flags:
-            raise UserError(f"Ticket {ticket.id} takes text or --{' or --'.join(flags)}.")
         withdraws_from_manager = flag == "withdraw" and kind == "approval"
         status = "awaiting_approval" if withdraws_from_manager else "awaiting_customer"
         entry = ["customer", flag or "replied", words or ""]
         try:
-            return self._answer(ticket, status, entry, {"answer": _form(kind, flag, words)})
+            if ticket.status == "awaiting_customer" and flag and flag not in flags:
+                raise UserError(f"Ticket {ticket.id} takes text or --{' or --'.join(flags)}.")
+            return self._answer(ticket, status, entry, answer=_form(kind, flag, words))
         except UserError:
             if not words:
                 raise
@@ -184,15 +182,14 @@ class Tickets:
         if (ticket := self.get(ticket_id)).status not in OPEN:
             raise UserError(f"Ticket {ticket.id} is already {ticket.status}. Nothing changed.")
         changes: dict[str, Any] = dict.fromkeys(["question", "answer", "checkpoint", "error"])
-        changes |= {"status": "resolved", "history": [*ticket.history, entry]}
-        changes["reply"] = ticket.reply if ticket.status == "needs_person" else None
+        changes |= {"status": "resolved", "reply": None, "history": [*ticket.history, entry]}
         with self.engine.begin() as db:
             waiting = requests.update().filter_by(key=ticket.id, status="waiting")
             db.execute(waiting.values(status="closed"))
             paid = db.scalar(sa.select(ledger.c.amount).filter_by(key=ticket.id))
             return _save(db, ticket, changes | {"refunded": paid or ticket.refunded})
 
-    def _answer(self, ticket: Ticket, status: str, entry: Entry, changes: dict[str, Any]) -> Ticket:
+    def _answer(self, ticket: Ticket, status: str, entry: list[str], **changes: Any) -> Ticket:
         """Store an answer, before the graph runs, on a ticket that waits for exactly that."""
         if ticket.status in UNFINISHED and ticket.answer and ticket.history[-1] == entry:
             return ticket  # the same command again, after a crash

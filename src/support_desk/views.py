@@ -37,12 +37,6 @@ def as_dict(ticket: Ticket) -> dict[str, Any]:
     return {name: getattr(ticket, name) for name in _PUBLIC}
 
 
-def progress(total: int) -> Any:
-    from tqdm import tqdm
-
-    return tqdm(total=total, unit=" tickets", disable=total == 1 or None, leave=False)
-
-
 def order_facts(engine: sa.Engine) -> dict[str, dict[str, Any]]:
     """By ticket, where a refund waits: its order as it is now, and the other requests on it."""
     busy = sa.select(requests.c.order_id).where(requests.c.status == "waiting")

@@ -43,6 +43,7 @@ def test_words_to_a_resolved_ticket_open_it_for_a_person(any_desk, model):
     assert "paid    $20.00" in any_desk("pending").stdout
     closed = any_desk.json("close", "t", "--by", "Omar")
     assert (closed["refunded"], closed["needs_person"]) == ("20.00", False)
+    assert closed["reply"] is None  # it no longer promises a colleague
     assert (any_desk.json("pending"), len(model.requests)) == ([], 1)
 
 
@@ -87,6 +88,21 @@ def test_words_with_a_yes_reach_a_person(desk, text, flag, paid):
     desk.submit("t", text)
     assert desk.json("reply", "t", flag, "But it is smoking")["refunded"] == paid
     assert for_a_person(desk) == {"t": ["But it is smoking"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "flag"),
+    [
+        ("The app crashes", "--confirm"),
+        ("Refund $20", "--solved"),
+        ("I want a refund", "--decline"),
+    ],
+)
+def test_words_with_a_flag_that_does_not_fit_are_kept_and_answer_nothing(desk, text, flag):
+    question = desk.submit("t", text)["question"]
+    assert desk("reply", "t", flag).returncode == 1
+    assert desk.json("reply", "t", flag, "It is smoking")["question"] == question
+    assert (for_a_person(desk), desk.ledger()) == ({"t": ["It is smoking"]}, [])
 
 
 def test_a_ticket_that_needs_a_person_shows_so_while_it_waits(desk, model):

@@ -15,6 +15,7 @@ from stand_in import by_rule
 KILLS = 50 if EVERYTHING else 5
 
 
+@slow
 def test_kills_lose_nothing_and_pay_nothing_twice(desk, gemini):
     busy_shop(desk, size := 40 + 10 * KILLS)
     desk.env, gemini.latency, rng, answered = gemini.env, 0.05, random.Random(9), {}

@@ -130,6 +130,17 @@ def numbered(desk):
         ("Customer ID,Email", "77,ann@x.org"),
         ("Customer ID,Absender", "2,ann@x.org"),
         ("Customer ID,Customer name", "3,ann"),
+        ("Customer ID,Customer name", "2,Ann Smith"),
+        ("Customer ID,Customer name", "2,Zoe"),
+        ("Customer ID,Sender email", "2,ann.smith@gmail.com"),
+        ("Customer ID,Sender email", "3,ann.smith@gmail.com"),
+        ("Customer ID,First name,Last name", "2,Ann,Smith"),
+        ("Customer ID,First name,Last name", "2,Zoe,Miller"),
+        ("Customer ID,Client", "2,Ann"),
+        ("Customer ID,Kunde", '2,"Miller, Zoe"'),
+        ("Customer ID,From address", "2,Ann Smith (ann@x.org)"),
+        ("Customer ID,Absender,CC", "2,ann@x.org,ben@x.org"),
+        ("Customer ID,Absender,Name", "2,ann@x.org,Ben"),
         ("Requester email,Requester external id", "ann@x.org,2"),
     ],
 )
@@ -137,7 +148,7 @@ def test_nothing_runs_if_one_rows_columns_point_to_different_customers(numbered,
     content = f"id,text,{columns}\na,Hi,1,\nb,Hi,{cells}\n"
     result = batch(numbered, content)
     assert (result.returncode, stored(numbered)) == (1, [])
-    assert "Line 3 may be another customer's. Which column is the customer?" in result.stderr
+    assert "Line 3 may be another customer's: " in result.stderr
     assert batch(numbered, content, "--column", "customer=4").returncode == 0
     assert stored(numbered)[0] == ("a", GUEST, "Hi")
 
@@ -146,6 +157,38 @@ def test_columns_that_agree_or_say_nothing_raise_no_question(numbered):
     rows = "a,Hi,1,ann@x.org,Ann Lee,2\nb,Hi,2,,Ben,1\nc,Hi,3,cy@x.org,,1\nd,Hi,9,di@x.org,Ann,1\n"
     assert batch(numbered, f"id,text,Customer ID,Email,Name,Priority\n{rows}").returncode == 0
     assert [customer for _, customer, _ in stored(numbered)] == ["1", "2", "3", "9"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "rows", "first", "customer"),
+    [
+        ("Requester ID,Requester email", ["2,ann@x.org"], "'customer=Requester email'", "1"),
+        ("Customer ID,Von", ["2,Ann Smith (ann@x.org)"], "customer=Von", "1"),
+        ("Customer ID,Von,CC", ["2,ann@x.org,ben@x.org"], "customer=Von", "1"),
+        ("Customer ID,CC", ["1,ben@x.org", "1,", "2,"], "'customer=Customer ID'", "1"),
+    ],
+)
+def test_the_likeliest_column_is_offered_first(numbered, columns, rows, first, customer):
+    content = f"text,{columns}\n" + "".join(f"Hi,{row}\n" for row in rows)
+    assert f"customer? Add --column {first} or" in batch(numbered, content).stderr
+    batch(numbered, content, "--column", *shlex.split(first))
+    assert stored(numbered)[0][1] == customer
+
+
+@pytest.mark.parametrize(
+    ("columns", "rows"),
+    [
+        ("Requester email,CC", ["ann@x.org,ben@x.org", "stranger@x.org,ben@x.org"]),
+        ("Requester email,Requester,Assignee", ["ann@x.org,Annie,Ben"]),
+        ("Customer ID,Email,CC", ["1,ann@x.org,ben@x.org"]),
+        ("Customer ID,Name,Agent name", ["1,Ann Smith,Omar Khan"]),
+        ("Customer ID,Status,Created", ["1,Open,May 1 2026"]),
+        ("Customer ID,To,Status", ["1,help@shop.org,On Hold", "2,help@shop.org,On Hold"]),
+    ],
+)
+def test_a_column_that_is_not_the_writer_stops_nothing(numbered, columns, rows):
+    result = batch(numbered, f"text,{columns}\n" + "".join(f"Hi,{row}\n" for row in rows))
+    assert (result.returncode, stored(numbered)[0][1]) == (0, "1")
 
 
 def test_a_column_can_be_declined(desk):
@@ -225,15 +268,15 @@ def test_without_ids_the_whole_row_tells_tickets_apart(desk):
     batch(desk, "customer,text,date\nbob,Hi,May 1\nbob,Hi,May 1\nbob,Hi, you,May 3\n")
     assert len(stored(desk)) == 2
     rows = 'May 1;Hi;bob;\nMay 1;Hi;bob;\nMay 2;Hi;bob;\nMay 3;"Hi, you";bob;\n'
-    for seen in ("lines 2-3.", "lines 2-5."):
+    for seen in ("2, 3", "2, 3, 4, 5"):
         errors = batch(desk, f"Date;Text;Customer;Note\n{rows}").stderr
-        assert f"Already seen, so not added again: {seen}" in errors
+        assert f"A new ticket needs a new id. Lines: {seen}\n" in errors
         assert len(stored(desk)) == 4
 
 
 def test_a_repeated_id_is_named_and_a_reused_one_is_refused(desk):
     errors = batch(desk, "id,text\n1,Hi\n1,Hi\n1,Bye\n1,Hi\n").stderr
-    assert ("again: lines 3, 5." in errors, "line 4: Ticket 1 already" in errors) == (True, True)
+    assert ("Lines: 3, 5\n" in errors, "line 4: Ticket 1 already" in errors) == (True, True)
     assert stored(desk) == [("1", GUEST, "Hi")]
 
 
@@ -255,10 +298,10 @@ def test_submit_can_be_repeated_for_a_ticket_stored_under_an_address(desk):
 def test_an_id_made_from_customer_and_text_stands_for_one_row_and_is_named(desk, column, was):
     digest = hashlib.sha256(json.dumps([was, ["Hi"]]).encode()).hexdigest()[:16]
     store(desk, (f"{digest}-1", was or GUEST, "Hi"))
-    for days, line, total in ([1], 2, 1), ([1, 2], 2, 2), ([2, 1], 3, 2):
+    for days, line, total in ([1], 2, 1), ([1, 2], 2, 2), ([2, 1], "2, 3", 2):
         rows = "".join(f"bob@example.com,Hi,May {day}\n" for day in days)
         result = batch(desk, f"{column},text,date\n{rows}")
-        assert f"Same words as an older ticket, so not added again: line {line}." in result.stderr
+        assert f"Lines: {line}\n" in result.stderr
         assert (result.returncode, len(stored(desk))) == (0, total)
 
 

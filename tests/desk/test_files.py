@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from desk_harness import scalar, write_csv
+from storefront.figures import parse_typed
+from storefront.money import UnclearAmount
 from support_desk.columns import Wanted
-from support_desk.importing import parse_total
 from support_desk.sheets import read_sheet
-from tutorial_kit.text import UserError
 
 HEADER = "id,customer,item,total,status\n"
 
@@ -39,10 +39,10 @@ def test_an_excel_export_loads_and_a_repeat_keeps_the_refunds(any_desk):
     ("row", "words"),
     [
         ("2,nobody,Lamp,5,sent", "no customer nobody"),
-        ("2,bob,Lamp,1.299,sent", "not a clear dollar amount"),
+        ("2,bob,Lamp,1.299,sent", "may mark thousands or cents"),
         ("2,bob,Lamp,1,299.00,sent", "6 cells"),
         ("1,bob,Lamp,6,sent", "used above"),
-        ("Total,,,5,", "customer is empty"),
+        ("Total,,,5,", "a note or a total"),
         ("1.23457E+11,bob,Lamp,5,sent", "lost digits"),
         ("8492.0,bob,Lamp,5,sent", "belongs to alice"),
         ("8305,bob,Lamp,5,sent", "below the $20.00 refunded"),
@@ -64,12 +64,32 @@ def test_import_is_all_or_nothing(desk, model, row, words):
     assert (told["customer"], len(told["orders"])) == ("Bob", 1)
 
 
-@pytest.mark.parametrize("line", ["Exported by Omar", "Total,,,", "Printed on May 1, 2026"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("Exported by Omar", "Total,,,", "Printed on May 1, 2026", "Total,3,,", "Total,,,3"),
+        *("Count,2 customers,,", "Exported by,Omar,,"),
+    ],
+)
 def test_a_note_below_the_customers_is_no_customer(desk, line):
     Path("c.csv").write_text(f"id,name,tier,email\nzoe,Zoe\nmax,Max,,\n{line}\n")
     result = desk("import", "--customers", "c.csv")
     assert (result.returncode, result.stderr[:13]) == (1, "c.csv line 4:")
     assert scalar("SELECT count(*) FROM customers") == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "status"), [("Total,two,,", 1), ("3,Cy,,", 0), ("cy,3M,,c@x.org", 0)]
+)
+def test_a_last_row_is_held_against_the_first(desk, line, status):
+    Path("c.csv").write_text(f"id,name,tier,email\n1,Ann,Gold,ann@x.org\n{line}\n")
+    assert desk("import", "--customers", "c.csv").returncode == status
+
+
+def test_a_total_below_the_tickets_is_no_ticket(desk):
+    Path("t.csv").write_text("id,customer,text\n1,bob,Thanks\nTotal,,1\n")
+    assert "line 3: It looks like a note or a total" in desk("batch", "t.csv").stderr
+    assert scalar("SELECT count(*) FROM tickets") == 1
 
 
 def test_a_note_below_the_tickets_is_no_ticket(desk):
@@ -84,10 +104,10 @@ def test_totals_in_any_usual_spelling():
         total = Decimal(rng.randrange(10 ** rng.randint(1, 10))) / 100
         group, point = rng.choice([",.", ".,", " ,", "'.", "\u00a0,", ("", "."), ("", ",")])
         figure = f"{total:,.2f}".translate({ord(","): group, ord("."): point})
-        assert parse_total(rng.choice(["{}", "${}", "{} $", "USD {}"]).format(figure)) == total
+        assert parse_typed(rng.choice(["{}", "${}", "{} $", "USD {}"]).format(figure)) == total
     for cell in ["", "-5", "(5.00)", "€5", "1e3", "NaN", "1,2,3", "9" * 30]:
-        with pytest.raises(UserError):
-            parse_total(cell)
+        with pytest.raises(UnclearAmount):
+            parse_typed(cell)
 
 
 def test_any_cells_survive_any_separator():

@@ -67,7 +67,7 @@ async def connect(address):
 def test_tls_to_a_temporal_that_has_none(monkeypatch):
     address = server("TEST_TEMPORAL_ADDRESS")
     monkeypatch.setenv("TEMPORAL_API_KEY", "unused")  # a key turns TLS on
-    with pytest.raises(UserError, match=r"not with TLS.*TEMPORAL_TLS=false"):
+    with pytest.raises(UserError, match=r"cannot be reached(?s:.*)TEMPORAL_TLS"):
         asyncio.run(connect(address))
     monkeypatch.setenv("TEMPORAL_TLS", "false")
     asyncio.run(connect(address))
@@ -99,10 +99,10 @@ def test_a_temporal_behind_tls_is_reached_by_following_the_errors(monkeypatch):
         front = await asyncio.start_server(forward, "127.0.0.1", 0, ssl=context)
         address = f"127.0.0.1:{front.sockets[0].getsockname()[1]}"
         for words, name, value in [
-            ("expect TLS", "TEMPORAL_TLS", "true"),
-            ("TLS certificate", "TEMPORAL_TLS_SERVER_CA_CERT_PATH", "cert.pem"),
+            ("transport", "TEMPORAL_TLS", "true"),
+            ("Certificate", "TEMPORAL_TLS_SERVER_CA_CERT_PATH", "cert.pem"),
         ]:
-            with pytest.raises(UserError, match=f"{words}.*{name}"):
+            with pytest.raises(UserError, match=f"(?s){words}.*{name}"):
                 await connect(address)
             monkeypatch.setenv(name, value)
         await connect(address)
