@@ -40,7 +40,7 @@ from harness import (
 )
 from reviews.paperwork import FiledPaperwork, Paperwork, paperwork_for
 from reviews.records import SYSTEM, Origin, Request
-from reviews.rules import open_review, record
+from reviews.rules import open_review, record, what_is_unclear
 from storefront.records import Refund
 from storefront.sample import sample_shop
 from storefront.shop import Shop
@@ -69,8 +69,8 @@ def as_the_dev_ui_sends(pause, **typed):
     return {n: False if f.get("type") == "boolean" else None for n, f in fields.items()} | typed
 
 
-def request(amount, reason="Item defective", **more):
-    return json.dumps({"amount": amount, "reason": reason, **more})
+def request(amount, reason="Item defective", order_id="8492", **more):
+    return json.dumps({"amount": amount, "reason": reason, "order_id": order_id, **more})
 
 
 def audit():
@@ -97,7 +97,7 @@ def stored_folder(version, database):
 
 def paused():
     """The arguments that the script prints for resuming, less the decision."""
-    screen = review("--amount", "750", "--reason", "Urgent refund needed").stdout
+    screen = review("--amount", "750", "--reason", "Broken", "--order", "8492").stdout
     return shlex.split(next(line for line in screen.splitlines() if "--by NAME" in line))[2:-3]
 
 
@@ -105,6 +105,8 @@ def paused():
     ("text", "what"),
     [
         (request("45"), "$45.00 on order 8492"),
+        (request("49,90"), "$49.90 on order 8492"),
+        (request(20, "Not urgent at all"), "$20.00 on order 8492"),
         (request(100), "$100.00 on order 8492"),
         (request(45.1, order_id=8117), "$45.10 on order 8117"),
         (request("$89", order_id="#8117"), "$89.00 on order 8117"),
@@ -120,7 +122,7 @@ async def test_a_small_refund_is_approved_audited_and_mailed(model, text, what):
 
 
 @pytest.mark.parametrize(
-    ("text", "why"), [(request("100.01"), "over the $100.00"), (request(45, "Urgent"), "high risk")]
+    ("text", "why"), [(request("100.01"), "over the $100.00"), (request(501), "high risk")]
 )
 async def test_these_wait_for_a_manager(text, why):
     assert why in (await chat().say(text)).pause.message
@@ -128,21 +130,24 @@ async def test_these_wait_for_a_manager(text, why):
 
 
 @pytest.mark.parametrize(
-    ("first", "decision", "second", "words"),
+    ("first", "second", "words"),
     [
-        ("45", None, "20", "already has a refund"),
-        ("45", None, "20", "$44.00 left to refund; no refund paid yet"),
-        ("45", None, "80", "order 8117 has $44.00 left"),
-        ("5 urgent", None, "20", "another request on the order is waiting"),
-        ("5 urgent", REJECT, "20", "was rejected"),
+        ("45", "20", "already has a refund"),
+        ("45", "20", "$44.00 left to refund; no refund paid yet"),
+        ("45", "80", "order 8117 has $44.00 left"),
     ],
 )
-def test_earlier_reviews_of_the_order_count(first, decision, second, words):
-    screen = review("--order", "8117", "--amount", first.split()[0], "--reason", first).stdout
-    if decision:
-        review("--resume", re.search(r"run +(\S+)", screen)[1], *decision)
+def test_earlier_reviews_of_the_order_count(first, second, words):
+    review("--order", "8117", "--amount", first, "--reason", "Bent")
     assert words in review("--order", "8117", "--amount", second, "--reason", "Again").stdout
     assert "APPROVED by" in review("--order", "8492", "--amount", "5", "--reason", "New").stdout
+
+
+def test_a_waiting_or_rejected_review_of_the_order_counts():
+    small, arguments = ["--order", "8492", "--amount", "20", "--reason", "Again"], paused()
+    assert "another request on the order is waiting" in review(*small).stdout
+    review(*arguments, *REJECT)
+    assert "was rejected" in review(*small).stdout
 
 
 async def test_the_policy_sees_the_orders_status_and_its_other_requests():
@@ -154,10 +159,56 @@ async def test_the_policy_sees_the_orders_status_and_its_other_requests():
     assert "not known to be paid; another request on the order is waiting" in question
 
 
-@pytest.mark.parametrize("amount", [0, -5, "NaN", "Infinity", 0.005, "1e2", "", "1299.01", 1e300])
-async def test_these_amounts_are_refused(amount):
-    assert (await chat().say(request(amount))).output["status"] == "REFUSED"
+async def test_more_than_the_order_has_left_is_refused():
+    assert (await chat().say(request("1.299,01"))).output["status"] == "REFUSED"
     assert (len(audit()), len(outbox())) == (1, 1)
+
+
+@pytest.mark.parametrize("amount", [0, -5, "NaN", 0.005, "1e2", "", "€5", "1.299", "4,9,0", 1e300])
+async def test_an_unclear_amount_is_asked_for_and_mails_nobody(amount):
+    run = await chat().say(request(amount))
+    assert run.pause.message.startswith("The amount cannot be used: ")
+    assert (run.pause.answered_by, FOLDER.exists()) == ("user", False)
+
+
+async def test_an_order_is_asked_for_and_never_filled_in():
+    session = chat()
+    run = await session.say(request(20, "Dock is scratched, order 8117", None, id="R1"))
+    assert "8492 (Pro Laptop), 8117 (USB-C Dock)" in run.pause.message
+    for amount, cause in ("1.299", "thousands or cents"), ("some", "not a clear dollar amount"):
+        run = await session.answer(run, order_id="8117", amount=amount, reason="Scratched")
+        assert (cause in run.pause.message, FOLDER.exists()) == (True, False)
+    run = await session.answer(run, order_id="8117", amount="20,50", reason="Scratched")
+    assert run.said == [f"R1 APPROVED by `{SYSTEM}`: `$20.50 on order 8117`"]
+
+
+def test_an_only_order_needs_no_naming():
+    shop, unnamed = sample_shop(), Request(amount="5", reason="x")
+    assert what_is_unclear(shop, "bob", unnamed) is None
+    assert open_review(shop, Paperwork(), "bob", unnamed).order.id == "8305"
+    assert open_review(shop, Paperwork(), "alice", unnamed).order is None
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--amount", "20"], "8492 (Pro Laptop), 8117 (USB-C Dock)"),
+        (["--amount", "1.299", "--order", "8492"], "thousands or cents"),
+    ],
+)
+def test_the_command_says_what_is_unclear_and_records_nothing(options, words):
+    result = review(*options, "--reason", "Dock is scratched, order 8117")
+    assert (result.returncode, words in result.stderr, result.stdout) == (1, True, "")
+    assert (LOG.exists(), outbox()) == (False, [])
+
+
+def test_an_approval_that_the_limit_refused_still_names_who_gave_it():
+    first, second = paused(), paused()
+    review(*first, "--approve", "--by", "Lena")
+    for decision in APPROVE, REJECT:
+        result = review(*second, *decision)
+        assert "approved by `Maria`, but `order 8492 has $549.00 left`" in result.stdout
+        assert result.returncode == 1
 
 
 @pytest.mark.parametrize("order", ["8305", "9999", "", "#", "811", "8117 or 8492"])
@@ -281,7 +332,7 @@ async def test_of_two_small_requests_at_once_only_one_is_automatic():
 def test_approvals_in_any_order_fill_an_order_and_never_overdraw_it(seed):
     rng, shop, papers = random.Random(seed), sample_shop(), Paperwork()
     amounts = [Decimal(rng.randint(1, 60_000)) / 100 for _ in range(8)]
-    requests = [Request(amount=str(amount), reason="x") for amount in amounts]
+    requests = [Request(order_id="8492", amount=str(amount), reason="x") for amount in amounts]
     reviews = [open_review(shop, papers, "alice", asked) for asked in requests]
     left = Decimal(1299)
     for number in rng.sample(range(8), 8):
@@ -409,7 +460,7 @@ def test_a_disk_that_fills_in_the_middle_of_the_audit_line():
 def test_an_automatic_approval_whose_mail_meets_a_full_disk():
     FOLDER.mkdir()
     (full := FOLDER / "outbox.tmp").symlink_to("/dev/full")
-    failed = review("--amount", "45", "--reason", "Broken")
+    failed = review("--amount", "45", "--reason", "Broken", "--order", "8117")
     assert (failed.returncode, "No space left" in failed.stderr, outbox()) == (1, True, [])
     full.unlink()
     assert review(*re.search(r"--resume \S+", failed.stderr)[0].split()).returncode == 0
@@ -517,7 +568,7 @@ def test_options_and_exit_status():
 @slow
 def test_it_asks_at_a_terminal():
     dialogue = [("[y/n]", "n"), ("note", ""), ("by:", ""), ("empty", "Omar")]
-    screen = at_terminal("refund_review", ["--amount", "750", "--reason", "x"], dialogue)
+    screen = at_terminal("refund_review", ["--amount=750", "--reason=x", "--order=8492"], dialogue)
     assert "REJECTED by `Omar`" in screen
 
 

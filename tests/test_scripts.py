@@ -24,7 +24,7 @@ def test_samples_play_with_no_key_and_no_warnings(name, monkeypatch, recwarn):
     result = play(name)
     assert (result.returncode, result.stderr) == (0, "")
     assert [str(w.message) for w in recwarn if w.category is UserWarning] == []
-    assert result.stdout.count("Offline model") == 1
+    assert result.stdout.count("Offline model") == (name != "refund_review")  # it has no model
     assert SUMMARY.search(result.stdout)
     assert "\x1b" not in result.stdout
 

@@ -7,7 +7,6 @@ Each change of status goes to audit.jsonl, and each outcome to the outbox. It do
     python refund_review.py --resume ID --withdraw
 """
 
-import json
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -26,12 +25,13 @@ from pydantic import ValidationError
 from graph_runs import Person, Refused, Run, Runs
 from reviews.paperwork import FOLDER, paperwork_for
 from reviews.records import SYSTEM, Form, Origin, Request, Review, SignedDecision, Status
-from reviews.rules import findings, open_review, record
+from reviews.rules import amount_fault, findings, open_review, record, what_is_unclear
 from storefront.sample import sample_shop
 from storefront.shop import Shop
 from tutorial_kit import ReadAttachments, Sample, launch, own_command, quoted, show, withdrawn
 from tutorial_kit.forms import GuardForms, ask_for, filled_in
 from tutorial_kit.pauses import Answer
+from tutorial_kit.text import UserError
 
 # What each pause declares: who may answer it, and the answer to use if the customer withdraws.
 FOR_THE_CUSTOMER: dict[str, Any] = {"answered_by": "user"}
@@ -49,16 +49,31 @@ def build_workflow(shop: Shop, folder: Path | None = None) -> Workflow:
     """`folder` gets the audit log and the outbox. Without one, they last as long as the shop."""
     papers = paperwork_for(shop, folder)
 
+    def whole_request(ctx: Context, message: str) -> Request | RequestInput:
+        """An amount or an order is never guessed: whatever is unclear gets the form."""
+        try:
+            request = Request.model_validate_json(message)
+        except ValidationError:
+            request = Request(amount="", reason="")
+            question: str | None = "To ask for a refund, fill in these fields."
+        else:
+            question = what_is_unclear(shop, ctx.user_id, request)
+        if question is None:
+            return request
+
+        for answer in ctx.resume_inputs.values():  # a form with an unclear sum is asked again
+            if answer.get("amount"):
+                question = amount_fault(answer["amount"]) or question
+        form = filled_in(ctx, Form, question, FOR_THE_CUSTOMER)
+        if isinstance(form, RequestInput):
+            return form
+        return Request(id=request.id, **form.model_dump())
+
     @node(rerun_on_resume=True)
     def assess_risk(ctx: Context, node_input: str) -> Event | RequestInput:
-        try:
-            request = Request.model_validate_json(node_input)
-        except ValidationError:  # an amount or an order is never guessed from prose
-            question = "To ask for a refund, fill in these fields."
-            form = filled_in(ctx, Form, question, FOR_THE_CUSTOMER)
-            if isinstance(form, RequestInput):
-                return form
-            request = Request(**form.model_dump())
+        request = whole_request(ctx, node_input)
+        if isinstance(request, RequestInput):
+            return request
 
         review = open_review(shop, papers, ctx.user_id, request)
         if review.status == "REFUSED":
@@ -152,9 +167,11 @@ async def open_runs(folder: Path) -> AsyncIterator[Runs]:
         yield runs
 
 
-async def submit(runs: Runs, amount: str | None, reason: str | None, order: str | None) -> str:
-    request = {"order_id": order, "amount": amount, "reason": reason}
-    run_id = await runs.start(CUSTOMER, json.dumps(request, ensure_ascii=False))
+async def submit(runs: Runs, amount: str, reason: str, order: str | None) -> str:
+    request = Request(order_id=order, amount=amount, reason=reason)
+    if unclear := what_is_unclear(sample_shop(), CUSTOMER.id, request):
+        raise UserError(f"{unclear} Nothing was recorded. Check --amount and --order.")
+    run_id = await runs.start(CUSTOMER, request.model_dump_json())
     print(f"run     {run_id}", flush=True)  # the id for --resume
     return run_id
 
@@ -182,6 +199,18 @@ async def carry_on(runs: Runs, run_id: str, decision: Answer | None, withdraw: b
     elif run.status == "waiting":
         await decide(runs, run_id, decision)
     return await runs.wait(CUSTOMER, run_id)
+
+
+async def name_who_was_overruled(runs: Runs, run: Run) -> None:
+    """The limit can refuse what a manager has approved. The outcome then names only the rules."""
+    if run.status != "done":
+        return
+    review = Review.model_validate(run.output)
+    if review.status == "REFUSED" and review.previous == "REQUIRES_HUMAN_APPROVAL":
+        answered = (await runs.read(MANAGER, run.id)).answered
+        if answered and answered[-1].answer:
+            name = quoted(answered[-1].answer["by"])
+            print(f"This was approved by {name}, but {quoted(review.detail())}.")
 
 
 def report(run: Run, folder: Path, wanted: Status | None) -> int:
@@ -234,8 +263,9 @@ async def main(
     if wanted in ("APPROVED", "REJECTED"):
         decision = {"approved": approve, "by": by, "note": note}
     async with open_runs(folder) as runs:
-        run_id = resume or await submit(runs, amount, reason, order)
+        run_id = resume or await submit(runs, amount or "", reason or "", order)
         run = await carry_on(runs, run_id, decision, withdraw)
+        await name_who_was_overruled(runs, run)
     return report(run, folder, wanted)
 
 
@@ -244,8 +274,8 @@ if __name__ == "__main__":
     yes, no = {"approved": True, "by": "Maria"}, {"approved": False, "by": "Maria"}
     samples = [
         Sample(amount="45", reason="Item defective", order="8117", folder=fresh),
-        Sample(amount="750", reason="Urgent refund needed", folder=fresh, answers=[yes]),
-        Sample(amount="20", reason="Scratched as well", folder=fresh, answers=[no]),
-        Sample(amount="0.001", reason="Rounding", folder=fresh),
+        Sample(amount="750", reason="Dead screen", order="8492", folder=fresh, answers=[yes]),
+        Sample(amount="20", reason="Scratched too", order="8492", folder=fresh, answers=[no]),
+        Sample(amount="49,90", reason="Still faulty", order="8117", folder=fresh),
     ]
-    launch(main, samples)
+    launch(main, samples, has_model=False)

@@ -4,9 +4,10 @@ from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 from uuid import uuid4
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
-from storefront.money import dollars
+from storefront.figures import parse_typed
+from storefront.money import checked, dollars
 from storefront.records import Order
 
 SYSTEM = "SYSTEM_AUTO_RULES"
@@ -15,10 +16,10 @@ Status = Literal[
 ]
 
 
-# A misspelt `order_id` must not fall back to the latest order, so an unknown field is an error.
+# A misspelt `order_id` must not pass for a missing one, so an unknown field is an error.
 class Request(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     id: str = Field(default_factory=lambda: f"REQ-{uuid4().hex[:12]}", pattern=r"^[\w-]{1,40}$")
-    order_id: str | None = None  # by default the customer's latest
+    order_id: str | None = None  # a customer's only order needs no naming
     amount: str
     reason: str
 
@@ -28,6 +29,12 @@ class Form(BaseModel):
     order_id: str | int = Field(description="Give the order's number, such as 8117.")
     amount: str | float = Field(description="Give the sum in dollars, such as 45.50.")
     reason: str = Field(description="Say what went wrong.")
+
+    @field_validator("amount")
+    @classmethod
+    def is_clear(cls, amount: str | float) -> str | float:
+        checked(parse_typed(str(amount)))
+        return amount
 
 
 class SignedDecision(BaseModel):

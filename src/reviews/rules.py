@@ -1,13 +1,13 @@
 """Checking a request against the customer's orders, earlier reviews and the shop's policy."""
 
-import re
 from decimal import Decimal
 from typing import Any
 
 from reviews.paperwork import Paperwork
 from reviews.records import SYSTEM, Origin, Request, Review
 from storefront import policy, records
-from storefront.money import UnclearAmount, checked, dollars, parse_figure
+from storefront.figures import parse_typed
+from storefront.money import UnclearAmount, checked, dollars
 from storefront.records import Order
 from storefront.shop import Shop
 
@@ -19,13 +19,28 @@ _AS_REQUEST: dict[str, Any] = {
 }
 
 
+def amount_fault(amount: object) -> str | None:
+    try:
+        checked(parse_typed(str(amount)))
+    except UnclearAmount as unclear:
+        return f"The amount cannot be used: {unclear}."
+    return None
+
+
+def what_is_unclear(shop: Shop, customer: str, request: Request) -> str | None:
+    """What the customer must still say before a review can open. Nothing is filled in for them."""
+    if fault := amount_fault(request.amount):
+        return fault
+    orders = shop.orders(customer)
+    if request.order_id is None and len(orders) > 1:
+        listed = ", ".join(f"{order.id} ({order.item})" for order in orders)
+        return f"Which order is it? The latest are {listed}."
+    return None
+
+
 def open_review(shop: Shop, papers: Paperwork, customer: str, request: Request) -> Review:
     """A refused review, or else one whose note holds the policy's doubts, if it has any."""
-    review = Review(request=request.model_dump())
-    try:
-        review.amount = checked(parse_figure(request.amount))
-    except UnclearAmount as unclear:
-        return review.to("REFUSED", SYSTEM, str(unclear))
+    review = Review(request=request.model_dump(), amount=checked(parse_typed(request.amount)))
     if (order := _order(shop, customer, request.order_id)) is None:
         return review.to("REFUSED", SYSTEM, _NO_ORDER)
     return _assessed(shop, papers, customer, review, order)
@@ -40,8 +55,7 @@ def _assessed(shop: Shop, papers: Paperwork, customer: str, review: Review, orde
         for run, r in earlier.items()
         if r.status in _AS_REQUEST
     ]
-    urgent = bool(re.search(r"\burgent", review.request["reason"], re.IGNORECASE))  # only a doubt
-    found = policy.assess(review.amount, order, others, urgent=urgent)
+    found = policy.assess(review.amount, order, others, urgent=False)  # the reason is not read
     review = review.model_copy(update={"order": order})
     if not found.payable:
         return review.to("REFUSED", SYSTEM, f"order {order.id} has {dollars(order.left)} left")
@@ -91,10 +105,12 @@ def _checked_again(shop: Shop, papers: Paperwork, customer: str, approved: Revie
 
 
 def _order(shop: Shop, customer: str, order_id: str | None) -> Order | None:
-    """The customer's order with this id. With no id, their latest."""
+    """The customer's order with this id. With no id, their only one."""
     named = (order_id or "").strip(" #").lower()
     orders = shop.orders(customer, named)
-    return next((o for o in orders if order_id is None or o.id.lower() == named), None)
+    if order_id is None:
+        return orders[0] if len(orders) == 1 else None
+    return next((order for order in orders if order.id.lower() == named), None)
 
 
 def findings(shop: Shop, customer_id: str, review: Review) -> str:

@@ -37,11 +37,14 @@ class Sample:
         self.args, self.answers, self.options = args, answers, options
 
 
-def launch(main: Main, samples: Sequence[str | Sample], error_status: int = 1) -> None:
+def launch(
+    main: Main, samples: Sequence[str | Sample], error_status: int = 1, has_model: bool = True
+) -> None:
     """Run `main` on the command line's arguments or, if there are none, on each sample.
 
     The command line is `main`'s signature: a parameter after `*` is an option, and a `bool` is a
-    flag. What `main` returns for the reader's own input is the exit status.
+    flag. What `main` returns for the reader's own input is the exit status. A script with
+    `has_model=False` gets no notice about the offline model.
     """
     # Text such as "-$5 is missing" is no option. With a space before it, click agrees.
     words = [f" {word}" if re.match(r"-[^=\s]*\s", word) else word for word in sys.argv[1:]]
@@ -55,7 +58,7 @@ def launch(main: Main, samples: Sequence[str | Sample], error_status: int = 1) -
             args += [x for p in parameters if p.kind is p.VAR_POSITIONAL for x in given.pop(p.name)]
             scenarios = [Sample(*args, **given)]
         with short_errors(traceback, error_status):
-            status = run(_play_all(main, scenarios, own_input, verbose))
+            status = run(_play_all(main, scenarios, own_input, verbose, has_model))
         sys.exit(status if own_input else 0)
 
     about = inspect.unwrap(main).__globals__["__doc__"] or ""
@@ -95,7 +98,7 @@ def own_command(*arguments: object) -> str:
 
 
 async def _play_all(
-    main: Main, scenarios: list[Sample], own_input: bool, verbose: bool
+    main: Main, scenarios: list[Sample], own_input: bool, verbose: bool, has_model: bool
 ) -> int | None:
     offline, status = choose_for_demo() == OFFLINE, None
     for number, scenario in enumerate(scenarios):
@@ -107,7 +110,7 @@ async def _play_all(
         with screen:
             if number:
                 print()
-            elif offline:
+            elif offline and has_model:
                 print(OFFLINE_NOTICE, end="\n\n")
             if isinstance(first, str):
                 trace.start(name, checked_text(first))
