@@ -10,6 +10,7 @@ from tutorial_kit.text import UserError, printable
 
 WHO = "(customer|requester|reporter|contact)"
 _ABOUT_THE_CUSTOMER = re.compile(f"{WHO}(.*id|number)?|{WHO}?(email(address)?|(full)?name)|from")
+_RECIPIENTS = ("to", "cc", "bcc")  # as mail names them. Under any other header, we ask
 NOTHING, NAME, ADDRESS = range(3)  # how surely a cell tells a person
 
 
@@ -44,7 +45,8 @@ def check_writers(sheet: Sheet, others: list[int], customers: Customers) -> None
         for n in others:
             weight, agrees, in_shop = clues[n]
             outweighs = weight > support and (in_shop or n not in shared)
-            if not agrees and (outweighs or (in_shop and n in about)):
+            may_be_writer = n in about or (weight == ADDRESS and headers[n] not in _RECIPIENTS)
+            if not agrees and (outweighs or (in_shop and may_be_writer)):
                 people = [m for m in columns if m in (n, taken) or clues[m].weight == ADDRESS]
                 people.sort(key=likelihood, reverse=True)
                 ask = which("customer", sheet.header, [*people, None] if taken is None else people)

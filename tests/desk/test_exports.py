@@ -140,6 +140,7 @@ def numbered(desk):
         ("Customer ID,Kunde", '2,"Miller, Zoe"'),
         ("Customer ID,From address", "2,Ann Smith (ann@x.org)"),
         ("Customer ID,Absender,CC", "2,ann@x.org,ben@x.org"),
+        ("Customer email,Sender email", "ben@x.org,ann@x.org"),
         ("Customer ID,Absender,Name", "2,ann@x.org,Ben"),
         ("Requester email,Requester external id", "ann@x.org,2"),
     ],
