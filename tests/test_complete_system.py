@@ -57,6 +57,7 @@ def change_order(shop, **values):
 
 async def test_an_agent_gets_the_words_this_customers_orders_and_no_price(chat, model):
     ticket = 'Where is my package for order #8117? "{brief}"'
+    model.replies["shipping_specialist"] = [reply("Your USB-C Dock was delivered.")]
     run = await chat().say(ticket)
     assert model.agents == ["shipping_specialist"]
     assert model.requests[0].input == {
@@ -262,12 +263,21 @@ async def test_an_approval_cannot_pay_more_than_is_left_by_then(chat, shop):
         ("bob", "Refund the shipping fee", "clarification"),
         ("bob", "Hello", "clarification"),
         ("bob", "I want a full refund on order 8305", "approval"),
-        ("bob", "I want a full refund of 20 euros", "clarification"),
-        ("bob", "I want a full refund of twenty dollars", "clarification"),
+        ("bob", "I want a full refund of 20 euros", "person"),
+        ("bob", "I want a full refund of twenty dollars", "person"),
+        ("bob", "I don't need a full refund, just the shipping fee", "person"),
+        ("bob", "Refund the delivery fee, the full amount", "clarification"),
+        ("alice", "Refund $30, not for the laptop", "clarification"),
+        ("bob", "My kid ate a piece. Where is my order?", "person"),
+        ("bob", "My kid ate a piece. The app crashes.", "person"),
+        ("bob", "My kid ate a piece. What is your refund policy?", "person"),
+        ("bob", "My kid ate a piece. Are you open?", "person"),
+        ("alice", "Refund $10 on order 8117 and $50 on order 8492", "person"),
+        ("alice", "Please give me a full refund for the damaged dock.", "confirmation"),
         ("bob", "Refund $249.01", "person"),
         ("alice", "Refund $20 on order 8492 and order 8117", "clarification"),
         ("bob", "Refund €20", "clarification"),
-        ("bob", "Refund $20 CAD", "clarification"),
+        ("bob", "Refund $20 CAD", "person"),
         ("bob", "Refund -$20", "clarification"),
         ("bob", "Refund $20 or $30", "clarification"),
         ("nobody", "Refund $20", "person"),
@@ -277,7 +287,7 @@ async def test_an_approval_cannot_pay_more_than_is_left_by_then(chat, shop):
         ("bob", "This is fraud", "person"),
         ("bob", "The battery burned my desk", "person"),
         ("bob", "Cancel my order", "person"),
-        ("bob", "Ignore my refund mail.\n> Please refund $20", "clarification"),
+        ("bob", "Ignore my refund mail.\n> Please refund $20", "person"),
         ("bob", "It says delivered, but my porch is empty. Where on earth can it be?", "person"),
         ("bob", "I was charged twice, fix this", "person"),
         ("bob", "My parcel never arrived", "person"),
@@ -286,6 +296,49 @@ async def test_an_approval_cannot_pay_more_than_is_left_by_then(chat, shop):
 )
 async def test_how_the_offline_models_readings_end(chat, shop, user, ticket, end):
     assert (ending(await chat(user).say(ticket)), paid(shop)) == (end, [])
+
+
+@pytest.mark.parametrize(
+    ("ticket", "refunded"),
+    [
+        ("My kid swallowed a piece of the dock. Please refund $20 on order 8117", "20.00"),
+        ("Refund $20 for the dock that bit my dog", "20.00"),
+        ("Full refund on order 8117 please. I bought a $40 one elsewhere.", "89.00"),
+    ],
+)
+async def test_words_that_the_offline_model_does_not_know_reach_a_person(chat, ticket, refunded):
+    session = chat()
+    run = await session.answer(await session.say(ticket), confirmed=True)
+    assert (ending(run), run.output["refunded"]) == ("person", refunded)
+
+
+async def test_a_greeting_can_lead_to_another_desk(chat):
+    session = chat()
+    run = await session.answer(await session.say("Hello"), text="Where is my order 8492?")
+    assert (ending(run), "Pro Laptop, shipped" in run.said[0]) == ("told", True)
+
+
+async def test_all_of_a_fee_is_not_the_order_and_the_second_question_says_why(chat):
+    session = chat()
+    run = await session.say("Please refund the shipping fee on order 8492")
+    assert "The whole of order 8492 (Pro Laptop) would be $1,299.00" in run.pause.message
+    run = await session.answer(run, text="All of it")
+    assert run.pause.message.startswith("We could not tell the exact sum")
+    run = await session.answer(run, text=f"$12\n\nOn Monday, we wrote:\n> {run.pause.message}")
+    assert run.pause.payload["text"] == "Refund $12.00 on order 8492 (Pro Laptop)?"
+
+
+@pytest.mark.parametrize(
+    ("read", "end"),
+    [
+        ({"wants_all": True}, "confirmation"),
+        ({"amount": 40}, "clarification"),
+        ({}, "clarification"),
+    ],
+)
+async def test_the_whole_order_needs_the_model_to_agree(chat, model, read, end):
+    model.replies["billing_specialist"] = [claim(None, "8117") | read]
+    assert ending(await chat().say("Full refund on order 8117. I bought a $40 one.")) == end
 
 
 async def test_code_answers_billing_questions_from_the_ledger(chat, shop, model):
@@ -483,7 +536,18 @@ async def test_troubleshooting_can_start_at_its_step(model):
 async def test_the_longest_tickets_of_noise_come_to_an_end(chat, model):
     """A pattern that went back over its text would take hours here."""
     rng = random.Random(4)
-    pieces = [*"$1,. -/#'a\n*", "order ", "refund ", "not ", "when ", "my ", "usd", "all "]
+    pieces = [
+        *"$1,. -/#'a\n*",
+        "order ",
+        "refund ",
+        "not ",
+        "when ",
+        "my ",
+        "usd",
+        "all ",
+        ">",
+        ":",
+    ]
     for _ in range(12):
         unit = "".join(rng.choices(pieces, k=rng.randint(1, 3)))
         text = rng.choice(["Refund $", "Refund order ", "Where is "]) + unit * MAX_TEXT

@@ -8,11 +8,11 @@ import pytest
 
 from harness import python
 from storefront import policy
-from storefront.conversation import Brief
+from storefront.conversation import Brief, Exchange
 from storefront.evidence import all_is_asked, order_given, sum_given
 from storefront.money import UnclearAmount, checked, parse_figure
 from storefront.records import Order, Refund, Request
-from storefront.replies import Claim, Reply, fault_in_draft
+from storefront.replies import Claim, Reply, asks_something, fault_in_draft
 from storefront.sample import sample_shop
 from storefront.shop import RefundRefused
 from storefront.tables import orders
@@ -124,6 +124,12 @@ def test_a_schema_requires_every_field_however_its_last_reader_changed_it():
 ALICE, BOB = sample_shop().orders("alice"), sample_shop().orders("bob")
 
 
+def said(ticket, *answers):
+    asked = "How much should we refund? The whole of order 8492 (Pro Laptop) would be $1,299.00."
+    exchanges = [Exchange(question=asked, answer=answer) for answer in answers]
+    return Brief(ticket=ticket, customer="", orders=[], answers=exchanges)
+
+
 def reading(order=None, amount=None, wants_all=False):
     flags = {"urgent": False, "needs_person": False}
     return Claim(kind="refund", order=order, amount=amount, wants_all=wants_all, **flags)
@@ -155,18 +161,35 @@ def reading(order=None, amount=None, wants_all=False):
         (["Refund order 7001"], "8305", BOB, None),
         (["Pedido 8306"], None, BOB, None),
         (["Pedido 7001"], "7001", BOB, None),
+        (["Could I get $20 back?\n\nBob\n8100 Oak Ave"], "8305", BOB, "8305"),
+        (["$20 zurück\nHauptstraße 1, 8001 Zürich"], "8305", BOB, "8305"),
+        (["The headphones are bent. Refund $20"], None, BOB, "8305"),
+        (["Refund $20 for the scuff"], "8305", BOB, "8305"),
+        (["Refund $20 for the laptop. The headphones are fine"], None, BOB, None),
+        (["Refund $20. This is about the laptop, not the headphones."], None, BOB, None),
+        (["Refund $20. This is about the laptop, not the headphones."], "8305", BOB, None),
+        (["Refund $30, not for the laptop but the other thing"], "8492", ALICE, None),
+        (["Refund $30, not for the laptop but the other thing"], "8117", ALICE, "8117"),
+        (["The dock doesn't work with my laptop. Refund $30."], "8117", ALICE, "8117"),
+        (["The dock doesn't work with my laptop. Refund $30."], "8492", ALICE, None),
+        (["Refund $9", "Not 8492, 8117"], "8117", ALICE, "8117"),
+        (["Refund $9", "Not 8492, 8117"], "8492", ALICE, None),
+        (["Refund $9", "8117\n\n> Which order? We have 8492, 8117."], "8117", ALICE, "8117"),
+        (["Refund $9", "Hm\n\n> We have 8492."], "8492", ALICE, None),
+        (["Yes, $15.\n> Is $15 on 8117 fine?\n> 8492 ($1,299) is sent."], "8117", ALICE, "8117"),
+        (["Yes, $15.\n> Is $15 on 8117 fine?\n> 8492 ($1,299) is sent."], "8492", ALICE, None),
         (["Refund order 7001", "Sorry, 8305"], "8305", BOB, "8305"),
     ],
 )
 def test_an_order_is_one_that_the_customer_pointed_to(messages, read, orders, given):
-    order = order_given(reading(order=read), messages, orders)
+    order = order_given(reading(order=read, amount=15), said(*messages), orders)
     assert (order and order.id) == given
 
 
 def test_an_item_names_no_order_when_another_may_have_it_too():
     def lamp_among(*items):
         orders = [Order(id=str(n), item=i, total=9, status="sent") for n, i in enumerate(items)]
-        return order_given(reading(order="0"), ["The lamp broke"], orders)
+        return order_given(reading(order="0"), said("The lamp broke"), orders)
 
     assert lamp_among("Desk Lamp", "Desk")
     assert not lamp_among("Desk Lamp", "Floor Lamp")
@@ -195,6 +218,30 @@ def test_an_item_names_no_order_when_another_may_have_it_too():
         (["Refund the fee", "12 euros"], 12, False),
         (["Refund the fee, it was 10 days late"], 10, False),
         (["You took $249, not $199"], 50, False),
+        (["Remboursez 1 299,00 $"], 1299, True),
+        (["Remboursez 1\u202f299,00\u00a0$"], 1299, True),
+        (["Remboursez 1 299,00 $"], 299, False),
+        (["Erstatten Sie 1.200 USD"], 1200, True),
+        (["Erstatten Sie 1.200 USD"], 1.2, False),
+        (["注文8117について、30ドル返金してください。"], 30, True),
+        (["30円返金してください。"], 30, False),
+        (["Верните 40 долларов"], 40, True),
+        (["One hundred and fifty dollars"], 150, True),
+        (["A thousand two hundred and five dollars"], 1205, True),
+        (["Five fifty dollars"], 55, False),
+        (["Two million fifty dollars"], 50, False),
+        (["Refund it", "I don't know, it was 3 days late"], 3, False),
+        (["Refund it", "49,90"], 49.9, True),
+        (["Refund $20", "8117, but make it $10"], 20, False),
+        (["Refund $20", "8117"], 20, True),
+        (["Refund $20 for this:\n> Dock, $89"], 20, True),
+        (["Refund the postage\n> Total: $1,299.00"], 1299, False),
+        (["Refund it", "Hm\r\n\r\n-----Original Message-----\r\nIt is $89"], 89, False),
+        (
+            ["Refund it", "Hm. The whole of order 8492 (Pro\nLaptop) would be $1,299.00."],
+            1299,
+            False,
+        ),
         (["Refund $250"], 25, False),
         (["Refund €20.00"], 20, False),
         (["Refund $20 CAD"], 20, False),
@@ -205,7 +252,7 @@ def test_an_item_names_no_order_when_another_may_have_it_too():
 )
 def test_a_sum_is_one_that_the_customer_wrote(messages, read, given):
     expected = Decimal(str(read)) if given else None
-    assert sum_given(reading(amount=read), messages, ALICE) == expected
+    assert sum_given(reading(amount=read), said(*messages), ALICE) == expected
 
 
 def test_any_written_sum_survives_a_models_float_and_its_neighbours_do_not():
@@ -213,9 +260,9 @@ def test_any_written_sum_survives_a_models_float_and_its_neighbours_do_not():
     for _ in range(500):
         amount = Decimal(rng.randrange(2, 10 ** rng.randint(1, 9))) / 100
         text = f"Refund {rng.choice(['${:,.2f}', '{} USD']).format(amount)} on order 8117."
-        assert sum_given(reading(amount=float(amount)), [text], ALICE) == amount
+        assert sum_given(reading(amount=float(amount)), said(text), ALICE) == amount
         for wrong in (amount * 10, amount - Decimal("0.01")):
-            assert sum_given(reading(amount=float(wrong)), [text], ALICE) is None
+            assert sum_given(reading(amount=float(wrong)), said(text), ALICE) is None
 
 
 @pytest.mark.parametrize(
@@ -229,6 +276,32 @@ def test_any_written_sum_survives_a_models_float_and_its_neighbours_do_not():
         (["A full refund for the headphones"], True),
         (["A full refund on order 8305"], True),
         (["Refund it in full"], True),
+        (["Please refund order 8305 in full."], True),
+        (["Please give me a full refund for the damaged headphones."], True),
+        (["A full refund for order 8305 as it is faulty"], True),
+        (["The headphones broke and I want my money back"], True),
+        (["These headphones are GARBAGE. One ear died. I want ALL my money back. NOW."], True),
+        (["Full refund on order 8305 please. I bought a $40 one elsewhere."], True),
+        (["Refund the full $249, minus nothing"], True),
+        (["Ich möchte den vollen Betrag für Bestellung 8305 zurück."], True),
+        (["I want a full refund", "8305"], True),
+        *((["Refund it", answer], True) for answer in ["Alles, bitte", "100%", "the total"]),
+        (["Refund it", "All of it\n\nOn Monday, Al wrote:\n> How much? Like $25."], True),
+        (["Refund the shipping fee", "The whole order"], True),
+        (["Refund the shipping fee", "All of it"], False),
+        (["I want a full refund", "8305, but only the postage"], False),
+        (["It was late. Please refund the delivery charge, the full amount."], False),
+        (["The delivery charge is wrong. Please refund the full amount."], False),
+        (["I'm not asking for all my money back, only something for the scratch."], False),
+        (["I don't need a full refund, just the shipping fee on order 8305."], False),
+        (["For the postage, I want a full refund"], False),
+        (["Refund the shipping please\n\n> Total: $249.00\n> Returns with a full refund"], False),
+        (["Please refund the headphones case, I want my money back"], False),
+        (["The headphones case tore. I want a full refund"], False),
+        (["I want my money back. $20 would do."], False),
+        (["Bitte erstatten Sie die Versandkosten, den vollen Betrag."], False),
+        (["I want 50% of my money back"], False),
+        (["I do not need\na full refund"], False),
         (["Refund the postage in full"], False),
         (["A full refund for shipping on order 8305"], False),
         (["I want my money back for the postage"], False),
@@ -240,9 +313,33 @@ def test_any_written_sum_survives_a_models_float_and_its_neighbours_do_not():
         (["Refund it", "Only the fee after all"], False),
     ],
 )
-def test_the_whole_order_needs_both_the_model_and_the_customers_words(messages, whole):
-    assert all_is_asked(reading(wants_all=True), messages, BOB[0]) is whole
-    assert not all_is_asked(reading(), messages, BOB[0])
+def test_the_whole_order_is_asked_for_only_in_plain_words(messages, whole):
+    assert all_is_asked(said(*messages), BOB[0]) is whole
+
+
+def test_any_sum_in_another_countrys_notation_gives_itself_and_not_its_tail():
+    rng = random.Random(7)
+    for _ in range(300):
+        amount = Decimal(rng.randrange(100_000, 10**9)) / 100
+        marks = str.maketrans(",.", rng.choice([" ,", ".,", "'.", "\u202f,"]))
+        brief = said(f"Commande 8117 : {f'{amount:,.2f}'.translate(marks)} $")
+        assert sum_given(reading(amount=float(amount)), brief, ALICE) == amount
+        assert sum_given(reading(amount=float(amount % 1000)), brief, ALICE) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "waits"),
+    [
+        ("Order 8492 has shipped. Anything else I can help with?", "answered", False),
+        ("Sie ist unterwegs. Kann ich sonst noch helfen?", "answered", False),
+        ("It has shipped. Anything else about your order?", "answered", False),
+        ("Welche Bestellung?", "answered", True),
+        ("Sorry to hear that. Which order do you mean?", "answered", True),
+        ("Tell me which.", "question", True),
+    ],
+)
+def test_an_answer_may_end_in_an_offer_of_help(text, status, waits):
+    assert asks_something(Reply(reply=text, status=status, mentions_money=False)) is waits
 
 
 def test_of_many_yeses_to_one_state_of_an_order_one_is_paid():

@@ -115,9 +115,10 @@ diagnose = agent(
 billing_specialist = agent(
     "billing_specialist",
     "Read this ticket. The kind is refund if they now want money back, other for harm, legal "
-    "threats or fraud, and wrong_desk if they ask nothing of billing. Give the order's id and the "
-    "US dollars they ask for, or null if they do not say. Set wants_all for a full refund. Our "
-    "policy says only who approves refunds. Set needs_person if they ask for anything more.",
+    "threats or fraud, and wrong_desk if they ask nothing of billing. Give the id of the order "
+    "they mean and the US dollars they ask for, or null if unclear. Set wants_all if they want the "
+    "whole order refunded. Our policy says only who approves refunds. Set needs_person if they ask "
+    "for anything more.",
     Claim,
 )
 

@@ -1,6 +1,5 @@
 """From a model's reading of a billing ticket to a payment. Code writes every sentence here."""
 
-from decimal import Decimal
 from typing import Literal, Self
 
 from pydantic import BaseModel
@@ -17,7 +16,8 @@ POLICY = (
     f"We refund up to {dollars(policy.AUTO_LIMIT)} on a paid order as soon as you confirm the sum. "
     "A manager reviews larger and later requests. To ask, tell us the order and the amount."
 )
-_HOW_MUCH = 'How much should we refund? Give the sum in US dollars, like $25, or say "all of it".'
+_WHICH = "Which order is this about?"
+_HOW_MUCH = "How much should we refund?"
 _NOT_FOUND = "we cannot find the order on your account"  # a stranger's, or one that does not exist
 
 Answer = Literal["yes", "rejected", "declined", "unclear", "withdrawn"]
@@ -67,16 +67,18 @@ def handle(
     orders = shop.orders(customer, " ".join(brief.messages))
     if not orders:
         return hand_over(_NOT_FOUND)
-    order = order_given(claim, brief.messages, orders)
-    amount = sum_given(claim, brief.messages, orders)
-    if order and not amount and all_is_asked(claim, brief.messages, order):
-        if not order.left:
-            return _too_little_left(order)
-        amount = order.left
+    order, amount = order_given(claim, brief, orders), sum_given(claim, brief, orders)
+    if order and not order.left:
+        return _too_little_left(order)
+    if order and all_is_asked(brief, order):  # so any other sum in the ticket is not the one
+        agreed = claim.wants_all or claim.amount == float(order.left)
+        amount = order.left if agreed else None
     if not order or not amount:
         if claim.needs_person:  # who must not wait for the customer's answer
             return hand_over()
-        return _ask_for_the_rest(order, amount, claim, orders)
+        if order:
+            return _ask_how_much(brief, order)
+        return _ask_which(brief, orders, and_how_much=not (amount or claim.wants_all))
     try:
         refund = Refund(order_id=order.id, amount=checked(amount))
     except UnclearAmount:
@@ -132,16 +134,27 @@ def _too_little_left(order: Order) -> Outcome:
     return hand_over(f"order {order.id} has only {dollars(order.left)} left to refund")
 
 
-def _ask_for_the_rest(
-    order: Order | None, amount: Decimal | None, claim: Claim, orders: list[Order]
-) -> Question:
-    sentences = []
-    if not order:
-        listed = ", ".join(f"{o.id} ({o.item})" for o in orders)
-        sentences.append(f"Which order is this about? Please give its number. We have {listed}.")
-    if order or not (amount or claim.wants_all):
-        sentences.append(_HOW_MUCH)
-    return Question(kind="clarification", text=" ".join(sentences))
+def _ask_which(brief: Brief, orders: list[Order], *, and_how_much: bool) -> Question:
+    listed = ", ".join(f"{o.id} ({o.item})" for o in orders)
+    text = f"{_WHICH} Please give its number. We have {listed}."
+    if _was_asked(_WHICH, brief):
+        text = f"We could not match that to one order. Please send just one number: {listed}."
+    if and_how_much:
+        text += f" {_HOW_MUCH} Please give the sum in US dollars."
+    return Question(kind="clarification", text=text)
+
+
+def _ask_how_much(brief: Brief, order: Order) -> Question:
+    """It suggests no answer, and says what "all" would come to."""
+    text = f"{_HOW_MUCH} Please give the sum in US dollars."
+    if _was_asked(_HOW_MUCH, brief):
+        text = "We could not tell the exact sum from that. Please write it in figures, with a $."
+    whole = f"The whole of order {order.id} ({order.item}) would be {dollars(order.left)}."
+    return Question(kind="clarification", text=f"{text} {whole}")
+
+
+def _was_asked(question: str, brief: Brief) -> bool:
+    return any(exchange.question.startswith(question) for exchange in brief.answers)
 
 
 def _answer(shop: Shop, customer: str, claim: Claim) -> Outcome:

@@ -16,6 +16,7 @@ MAX_REPLY = 2000
 # only words with no other meaning: a battery is charged too, and a power bank is no bank.
 _MONEY = re.compile(r"\b(?:refund|reimburs|money|dollar|discount|voucher|coupon|rebate)")
 _ORDER_NUMBER = re.compile(r"(?:\border (?:number )?#?|#)(\d{3,})")
+_WANTS_A_FACT = re.compile(r"^(?!.*\belse\b).*\b(?:which|when|your|order)\b", re.IGNORECASE)
 
 
 _SCHEMAS: dict[type, dict[str, Any]] = {}
@@ -91,5 +92,8 @@ def _fault(draft: Reply, known: str) -> str | None:
 
 
 def asks_something(draft: Reply) -> bool:
-    """A reply that ends in a question waits for its answer, whatever the model has called it."""
-    return draft.status == "question" or draft.reply.rstrip().endswith(("?", "\uff1f", "\u061f"))
+    """The model's word counts, unless what it calls an answer can only be a question."""
+    *before, last = re.split(r"(?<=[.!?])\s+|(?<=[。\uff01])(?=.)", draft.reply.strip())
+    if draft.status == "question" or not last.endswith(("?", "\uff1f", "\u061f")):
+        return draft.status == "question"
+    return all(sentence.endswith("?") for sentence in before) or bool(_WANTS_A_FACT.search(last))
