@@ -127,7 +127,7 @@ ALICE, BOB = sample_shop().orders("alice"), sample_shop().orders("bob")
 def said(ticket, *answers):
     asked = "How much should we refund? The whole of order 8492 (Pro Laptop) would be $1,299.00."
     exchanges = [Exchange(question=asked, answer=answer) for answer in answers]
-    return Brief(ticket=ticket, customer="", orders=[], answers=exchanges)
+    return Brief(ticket=ticket, customer="Bob Tran", orders=[], answers=exchanges)
 
 
 def reading(order=None, amount=None, wants_all=False):
@@ -302,6 +302,13 @@ def test_any_written_sum_survives_a_models_float_and_its_neighbours_do_not():
         (["Bitte erstatten Sie die Versandkosten, den vollen Betrag."], False),
         (["I want 50% of my money back"], False),
         (["I do not need\na full refund"], False),
+        (["Hello\nPlease refund order 8305 in full\nBob"], True),
+        (["Hello", "I want a full refund"], True),
+        (["I'd like to return order 8305 for a full refund, it never worked."], True),
+        (["Hi all, I want a refund on order 8305. That is all."], False),
+        (["Refund it", "Thanks all"], False),
+        (["I'd like the postage returned", "All of it"], False),
+        (["The headphones were late. I paid for express. I want my money back"], False),
         (["Refund the postage in full"], False),
         (["A full refund for shipping on order 8305"], False),
         (["I want my money back for the postage"], False),

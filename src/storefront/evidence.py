@@ -77,7 +77,8 @@ def sum_given(claim: Claim, brief: Brief, orders: list[Order]) -> Decimal | None
 
 
 def all_is_asked(brief: Brief, order: Order) -> bool:
-    return asks_for_all([plain(message) for message in _messages(brief)], order)
+    signed = rf"\n{re.escape(plain(brief.customer).partition(' ')[0])}\b.*\Z"
+    return asks_for_all([re.sub(signed, "", plain(text)) for text in _messages(brief)], order)
 
 
 def _messages(brief: Brief) -> list[str]:

@@ -11,6 +11,7 @@ from storefront.records import Order
 from tutorial_kit.dollars import as_dollars, sums_in
 
 _WHOLE = re.compile(
+    r"(?<!thanks )(?<!thanks for )(?<!that is )"
     r"\b(?:all|everything|full|fully|whole|entire|complete|total|my money back|100 ?%"
     r"|alles|(?:voll|ganz|gesamt|komplett)(?:e[nrs]?)?|tout|totalité|complet|intégral"
     r"|todo|completo|tutto|tudo|всё|全額|全额|全部)(?!\w)"
@@ -19,9 +20,12 @@ _REFUND = re.compile(r"refund|reimburs|\bback\b|erstatt|zurück|rembours|reembol
 _FILLER = """
     a an the my this these that of for on in to and it them i i'd i'm me we you can could would will
     do like want need get give have issue send just please pls thanks thank hi hello dear yes now
-    meant is be fine order number purchase money amount sum price paid thing lot dollars usd bucks
-    ich sie mir möchte will bitte danke ja guten tag hallo den die das der meine mein für von
-    bestellung betrag geld je vous me veux voudrais merci oui bonjour le la un de du ma pour
+    meant am request requesting return card
+    is be fine order number purchase money amount sum price paid thing lot dollars usd bucks
+    ich sie mir möchte will bitte danke ja guten tag hallo
+    den die das der meine mein für von
+    bestellung betrag kaufpreis geld
+    je vous me veux voudrais merci oui bonjour le la un de du ma pour
     commande montant quiero por favor gracias sí hola el del mi para pedido importe dinero
 """
 FILLER = frozenset(_FILLER.split())
@@ -31,7 +35,9 @@ _UNMISTAKABLE = re.compile(r"\b(?:full|complete|total) refund|\ball (?:of )?my m
 _FIGURE = re.compile(r"\d++(?:[.,]\d++)*+")
 _SENTENCE = re.compile(r"[.!?;](?:\s|$)|\n\n")
 _CLAUSE = re.compile(r",\s|\s(?:and|so|-)\s")
-_REASON = re.compile(rf"\b(?:because|since)\b|(?:,|\bas) (?:it's|(?:it|they|(?:the )?@) {_VERB})")
+_REASON = re.compile(
+    rf"\b(?:because|since)\b|(?:,|\bas) (?:it's|(?:it|they|(?:the )?@) (?:\w+ )?{_VERB})"
+)
 
 
 def clauses(text: str) -> list[str]:
@@ -50,7 +56,7 @@ def asks_for_all(messages: list[str], order: Order) -> bool:
     if not (_WHOLE.search(latest) or re.search(r"\d", latest)):
         names_the_order_only = earlier and is_bare(latest.partition("\n\n")[0])
         return bool(names_the_order_only) and asks_for_all(messages[:-1], order)
-    requests = _requests(latest)
+    requests = _requests(latest, in_answer=bool(earlier))
     if not all(map(is_bare, requests)) or not any(map(_WHOLE.search, requests)):
         return any(_is_the_full_sum(clause, order) for clause in clauses(latest))
     figures = _FIGURE.findall(_WHOLE.sub(" ", " ".join(requests)))  # "50% of my money back"
@@ -62,12 +68,14 @@ def asks_for_all(messages: list[str], order: Order) -> bool:
     if any(_WHOLE.search(r) and re.search(r"[@#]|\border\b", r) for r in requests):
         return True
     # What is left, such as "all of it", may point back to a part that was spoken of before.
-    if earlier:
-        asked = filter(_REFUND.search, clauses("\n\n".join(earlier)))
-        return all(is_bare(clause) or _UNMISTAKABLE.match(clause) for clause in asked)
+    if asked := list(filter(_REFUND.search, clauses("\n\n".join(earlier)))):
+        return all(map(is_bare, asked))
+    if not _REFUND.search(latest):
+        return False
     if _UNMISTAKABLE.search(latest) or is_bare(latest.partition("\n\n")[0]):
         return True
-    return not sums_in(latest) and bool(re.search(rf"\b(?:the|these|this|my) @ {_VERB}", latest))
+    fault = re.search(rf"\b(?:the|these|this|my) @ {_VERB}(.*?)(?:\n\n|$)", latest, re.DOTALL)
+    return bool(fault and not sums_in(latest) and all(map(is_bare, clauses(fault[1])[1:])))
 
 
 def _marked(text: str, order: Order) -> str:
@@ -79,14 +87,14 @@ def _marked(text: str, order: Order) -> str:
     return re.sub(r"\b(the|my|this|these) [^\W\d]+ @", r"\1 @", text)
 
 
-def _requests(text: str) -> list[str]:
+def _requests(text: str, *, in_answer: bool) -> list[str]:
     """Each sentence from where it starts to speak of a refund, up to any reason that it gives."""
     found = []
     for sentence in _SENTENCE.split(text):
         for part in _REASON.split(sentence):
             pieces = _CLAUSE.split(part)
             for index, piece in enumerate(pieces):
-                if _REFUND.search(piece) or (_WHOLE.search(piece) and is_bare(piece)):
+                if _REFUND.search(piece) or (in_answer and _WHOLE.search(piece) and is_bare(piece)):
                     leads_in = re.match(r"\s*(?:as )?(?:for|on|about|regarding|if)\b", part)
                     found.append(" ".join(pieces[0 if leads_in else index :]))
                     break
