@@ -20,15 +20,14 @@ _REFUND = re.compile(r"refund|reimburs|\bback\b|erstatt|zurück|rembours|reembol
 _FILLER = """
     a an the my this these that of for on in to and it them i i'd i'm me we you can could would will
     do like want need get give have issue send just please pls thanks thank hi hello dear yes now
-    meant am request requesting return card
-    is be fine order number purchase money amount sum price paid thing lot dollars usd bucks
-    ich sie mir möchte will bitte danke ja guten tag hallo
-    den die das der meine mein für von
+    meant am request requesting return card is be fine order number purchase money amount sum price
+    paid thing lot dollars usd bucks
+    ich sie mir möchte will bitte danke ja guten tag hallo den die das der meine mein für von
     bestellung betrag kaufpreis geld
-    je vous me veux voudrais merci oui bonjour le la un de du ma pour
-    commande montant quiero por favor gracias sí hola el del mi para pedido importe dinero
+    je vous me veux voudrais merci oui bonjour le la un de du ma pour commande montant
+    quiero por favor gracias sí hola el del mi para pedido importe dinero
 """
-FILLER = frozenset(_FILLER.split())
+_KNOWN = frozenset(_FILLER.split())
 
 _VERB = r"(?:is|are|was|were|has|have|does|do|did|came|broke|\w+ed|\w+n't)\b"
 _UNMISTAKABLE = re.compile(r"\b(?:full|complete|total) refund|\ball (?:of )?my money")
@@ -47,7 +46,7 @@ def clauses(text: str) -> list[str]:
 def is_bare(text: str) -> bool:
     """Whether the text has only figures and the words of a plain request."""
     words = re.findall(r"[^\W\d]+(?:'\w+)?", _WHOLE.sub(" ", text))
-    return all(word in FILLER or _REFUND.search(word) for word in words)
+    return all(word in _KNOWN or _REFUND.search(word) for word in words)
 
 
 def asks_for_all(messages: list[str], order: Order) -> bool:
