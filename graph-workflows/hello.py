@@ -33,8 +33,8 @@ def choose_model() -> str | BaseLlm:
     if name and name.lower() != "offline":
         return name
     key = os.getenv("GOOGLE_API_KEY") or os.getenv("GEMINI_API_KEY")
-    vertex = os.getenv("GOOGLE_GENAI_USE_ENTERPRISE") or os.getenv("GOOGLE_GENAI_USE_VERTEXAI")
-    if not name and (key or vertex):
+    vertex = os.getenv("GOOGLE_GENAI_USE_ENTERPRISE", os.getenv("GOOGLE_GENAI_USE_VERTEXAI", ""))
+    if not name and (key or vertex.lower() in ("1", "true")):
         return "gemini-3.5-flash-lite"
     return Echo(model="echo")
 
@@ -52,10 +52,10 @@ answer = Agent(
 root_agent = Workflow(name="hello", edges=[(START, tidy, answer)])
 
 
-async def main() -> None:
+async def main(question: str) -> None:
     sessions = InMemorySessionService()
     runner = Runner(node=root_agent, session_service=sessions, auto_create_session=True)
-    message = types.UserContent("  What is   a graph? ")
+    message = types.UserContent(question)
     async for event in runner.run_async(user_id="alice", session_id="demo", new_message=message):
         said = event.content.parts[0].text if event.content and event.content.parts else None
         print(f"{event.node_info.name}: output={event.output!r}, message={said!r}")
@@ -63,7 +63,8 @@ async def main() -> None:
 
 if __name__ == "__main__":
     logging.disable()  # or ADK logs a wrong key as hundreds of lines
+    question = " ".join(sys.argv[1:]).strip() or "  What is   a graph? "
     try:
-        asyncio.run(main())
+        asyncio.run(main(question))
     except Exception as error:
         sys.exit(f"The run failed: {error}")

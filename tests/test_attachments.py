@@ -51,11 +51,23 @@ async def test_an_attached_ticket_reaches_the_model_and_survives_a_pause(model):
 @pytest.mark.parametrize("name", [script.stem for script in catalog.scripts()])
 async def test_no_script_answers_a_picture_as_if_it_were_an_empty_message(name, model):
     picture = attached(b"\x89PNG\r\n\x1a\n\0\0", "image/png", "photo.png")
-    try:
-        [reply] = (await Chat(demo.app(name), "user").send(types.UserContent(picture))).said
-    except UserError as error:  # a job that can read nothing fails
-        reply = str(error)
+    [reply] = (await Chat(demo.app(name), "user").send(types.UserContent(picture))).said
     assert ("text" in reply, model.requests) == (True, [])
+
+
+@pytest.mark.parametrize("name", [script.stem for script in catalog.scripts()])
+async def test_no_script_sends_a_model_empty_or_overlong_text(name, model):
+    chat = Chat(demo.app(name), "user")
+    for text in "", " \n", "x" * 200_000:
+        assert len((await chat.send(types.UserContent(text))).said) == 1
+    assert model.requests == []
+
+
+async def test_refused_text_does_not_reach_the_model_with_a_later_turn(model):
+    chat = Chat(demo.app("conversation"))
+    assert "limit is 20,000" in (await chat.send(types.UserContent("x" * 200_000))).said[0]
+    await chat.say("I need a kettle")
+    assert "xxx" not in model.requests[0].everything
 
 
 def test_the_plugin_is_added_once_and_not_to_a_graph_that_reads_files():

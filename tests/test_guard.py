@@ -9,6 +9,7 @@ from google.adk.agents.run_config import RunConfig
 from google.adk.apps import App
 from google.adk.events import RequestInput
 from google.adk.models.llm_response import LlmResponse
+from google.adk.sessions import InMemorySessionService
 from google.adk.sessions.base_session_service import GetSessionConfig
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.workflow import START, node
@@ -45,9 +46,9 @@ class Choice(BaseModel):
     colour: Colour
 
 
-def asking(schema=Decision, meanwhile=None, **terms):
+def asking(schema=Decision, meanwhile=None, question=QUESTION, **terms):
     def ask():
-        return RequestInput(message=QUESTION, response_schema=schema, payload=terms or None)
+        return RequestInput(message=question, response_schema=schema, payload=terms or None)
 
     def act(ctx: Context, node_input):
         return Event(message=f"{'withdrawn' if withdrawn(ctx) else 'got'} {node_input}")
@@ -123,7 +124,7 @@ async def test_any_pause_can_be_withdrawn_for_good(terms, word):
     chat = Chat(asking(**terms), sessions=SqliteSessionService("s.db"))
     first = await chat.say("Go")
     assert (await chat.say(word)).said == [ENDED]
-    assert "question is closed" in (await chat.answer(first, approved=True)).said[0]
+    assert "request was withdrawn" in (await chat.answer(first, approved=True)).said[0]
     again = await chat.send(None, invocation_id=first.pause.invocation_id)  # as after a crash
     assert again.said == [ENDED]
     second = await chat.say("Go")
@@ -246,14 +247,58 @@ def test_the_graph_for_the_meantime_can_talk_and_do_nothing_else():
     assert ("About the logs" in seen[1], "zebra" in seen[1]) == (True, False)
 
 
-async def test_a_failure_in_the_meantime_leaves_the_pause_answerable():
+def with_a_guide():
     meanwhile = Workflow(name="meanwhile", edges=[(START, Agent(name="guide", model=MODEL))])
-    chat = Chat(asking(meanwhile=meanwhile, answered_by="user"))
-    await chat.say("Go")
-    failing = ScriptedModel(replies={"guide": [ConnectionError("down")]})
-    with failing, pytest.raises(RuntimeError, match="down"):
-        await chat.say("Why?")
-    assert (await chat.say("yes")).said[0].startswith("got")
+    return asking(meanwhile=meanwhile, answered_by="user")
+
+
+def test_a_failure_in_the_meantime_is_logged_and_leaves_the_pause_answerable(caplog):
+    with ScriptedModel(replies={"guide": [ConnectionError("down")]}):
+        sorry, done = converse(with_a_guide(), "Go", "Why?", "yes").said
+    assert sorry.startswith("I cannot answer that just now.\n\nStill waiting")
+    assert ("down" in sorry, done.startswith("got")) == (False, True)
+    assert "The graph meanwhile failed. ConnectionError: down" in caplog.text
+
+
+@pytest.mark.parametrize(("text", "why"), [(" ", "is empty"), ("x" * 200_000, "limit")], ids=len)
+def test_empty_or_overlong_text_reaches_no_model_and_is_not_kept(model, text, why):
+    chat = converse(with_a_guide(), "Go", text, {"approved": True, "note": "x" * 20_001})
+    assert (why in chat.said[0], "limit" in chat.said[1]) == (True, True)
+    assert (chat.waiting, model.requests, "xxx" in str(chat.events)) == ([QUESTION], [], False)
+
+
+@pytest.mark.parametrize(("word", "other"), [("cancel", "withdraw"), ("withdraw", "cancel")])
+def test_a_word_that_the_users_question_holds_is_ambiguous(word, other):
+    question = f"{word.title()} it?"
+    app = asking(question=question, answered_by="user")
+    for sent in word, {"result": word}:
+        again, ended = converse(app, "Go", sent, other).said
+        assert all(words in again for words in ("could mean", question, f'type "{other}"'))
+        assert ended == ENDED
+    unseen = asking(question=question, answered_by="manager")
+    assert converse(unseen, "Go", word).said == [ENDED]
+
+
+@pytest.mark.parametrize(
+    ("schema", "last", "said"),
+    [(Decision, "yes", "got {"), (int, "3", "got 3"), (Decision, "cancel", ENDED)],
+)
+async def test_talk_during_a_pause_loads_only_the_recent_events(schema, last, said):
+    limits = []
+
+    class Watched(InMemorySessionService):
+        async def get_session(self, *, config=None, **ids):
+            limits.append(config and config.num_recent_events)
+            return await super().get_session(config=config, **ids)
+
+    recent = RunConfig(get_session_config=GetSessionConfig(num_recent_events=4))
+    chat = Chat(asking(schema, answered_by="user"), sessions=Watched())
+    await chat.say("Go", run_config=recent)
+    for _ in range(12):
+        assert QUESTION in (await chat.say("Why?", run_config=recent)).said[0]
+    assert max(filter(None, limits)) == 4
+    assert (await chat.say(last, run_config=recent)).said[0].startswith(said)
+    assert (await chat.say("Go", run_config=recent)).pause
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, python
+from harness import ROOT, play, python
 from stand_in import KEY, Raw
 from tutorial_kit.settings import DEFAULT_MODEL
 
@@ -28,7 +28,14 @@ def test_it_needs_only_adk():
     assert "tutorial_kit" not in HELLO.read_text("utf-8")
 
 
-@pytest.mark.parametrize("settings", [{}, {"ADK_MODEL": "offline", "GOOGLE_API_KEY": KEY}])
+def test_it_asks_the_readers_own_question():
+    assert "I was sent: Why not?" in play("hello", "Why", "not?").stdout
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"ADK_MODEL": "offline", "GOOGLE_API_KEY": KEY}, {"GOOGLE_GENAI_USE_ENTERPRISE": "0"}],
+)
 def test_it_echoes_with_no_model(hello, settings):
     result = hello(**settings)
     assert (result.returncode, result.stderr) == (0, "")

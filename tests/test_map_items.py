@@ -10,7 +10,6 @@ from google.genai import types
 from harness import Chat, play, script
 from tutorial_kit import Blocked, ScriptedModel, converse, demo
 from tutorial_kit.offline.model import OfflineModel
-from tutorial_kit.text import UserError
 
 
 def report_on(reviews):
@@ -134,10 +133,14 @@ async def test_an_attached_file_is_read(encoding, line_end):
         types.UserContent(types.Part.from_uri(file_uri="gs://a/b.txt", mime_type="text/plain")),
     ],
 )
-async def test_the_run_fails_when_there_is_no_review_to_read(model, message):
-    with pytest.raises(UserError):
-        await Chat(script("map_items").app).send(message)
-    assert model.requests == []
+async def test_a_chat_gets_a_hint_when_there_is_no_review_to_read(model, message):
+    run = await Chat(script("map_items").app).send(message)
+    assert (run.nodes[-1], len(run.said), model.requests) == ("give_hint", 1, [])
+
+
+def test_the_command_fails_when_there_is_no_review_to_read():
+    result = play("map_items", "hello")
+    assert (result.returncode, result.stderr[:24]) == (1, "No review could be read.")
 
 
 def test_five_thousand_reviews_go_in_requests_that_do_not_grow(model):

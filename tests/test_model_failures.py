@@ -266,3 +266,9 @@ async def test_cost_counts_each_task_apart_and_no_reply_twice(live):
     with Cost() as everything:
         costs = await asyncio.gather(cost_of(MODEL), cost_of(MODEL, "gemini-plain"))
     assert (costs, everything.calls) == ([(1, 40, 2), (2, 80, 4)], 4)
+
+
+def test_data_that_does_not_fit_a_node_is_not_blamed_on_the_model():
+    with pytest.raises(ValueError) as caught:
+        Stock.model_validate({})
+    assert explain(caught.value)[0] == "A node got data that does not fit its type."

@@ -218,7 +218,9 @@ def test_with_only_its_requirements_a_project_runs_passes_and_is_served(bare_pyt
 def test_the_smallest_project_needs_only_adk(bare_python):
     folder = project("hello")
     assert "I was sent: What is a graph?" in run(folder, bare_python, "graph/agent.py")
-    typed, file = chat(bare_python, folder, {"text": "Why?"}, attached(b"Why?", "text/plain"))
+    texts = [{"text": text} for text in ("Why?", " ", "x" * 20_001)]
+    typed, empty, long, file = chat(bare_python, folder, *texts, attached(b"Why?", "text/plain"))
+    assert ("is empty" in empty, "limit is 20,000" in long) == (True, True)
     assert ("I was sent: Why?" in typed, "cannot read attached" in file) == (True, True)
     assert "I was sent" not in file
     (folder / ".env").write_text("GOOGLE_API_KEY=x\nGOOGLE_GEMINI_BASE_URL=http://127.0.0.1:9")

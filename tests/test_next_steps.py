@@ -123,7 +123,7 @@ def test_nothing_is_cancelled_before_the_answer():
         ("yes", "is cancelled", ["Cancelled orders: 8493."]),
         ({"confirmed": False}, "stays as it is", []),
         ("no", "stays as it is", []),
-        ("cancel", "stays as it is", []),
+        ("withdraw", "stays as it is", []),
     ],
 )
 def test_cancelling_takes_a_yes_whatever_the_model_says(answer, result, receipt):

@@ -75,7 +75,8 @@ def check_refund(ctx: Context, node_input: str) -> Event | RequestInput:
             interrupt_id=pause_id,
             message=f"Refund ${amount:,.2f}? The customer wrote: {quoted(node_input)}",
             response_schema=Decision,
-            # ADK does not check who answers. GuardPauses and graph_runs read this, and do.
+            # With this, GuardPauses stops typed words from answering. Only a server with a
+            # login can check who fills in the form: see docs/service.md.
             payload={"answered_by": "manager"},
         )
 

@@ -22,6 +22,7 @@ from pydantic import BaseModel
 from tutorial_kit import MODEL, Blocked, HideDrafts, launch, quoted, show
 from tutorial_kit.attachments import message_text
 from tutorial_kit.errors import causes, explain
+from tutorial_kit.events import text_in
 from tutorial_kit.text import UserError, count
 
 # ADK allows a run 500 model calls, and reads the run's history before each one. A call for each
@@ -29,6 +30,7 @@ from tutorial_kit.text import UserError, count
 BATCH = 50
 MAX_REVIEWS = 20_000
 MAX_CHARACTERS = 10_000_000
+STARS = re.compile(r"([1-5])\s*:")
 
 
 class Label(BaseModel):
@@ -62,26 +64,37 @@ digester = Agent(
 )
 
 
-# As a `str`, node_input would lose its attachments.
-def split_lines(node_input: types.Content) -> list[str]:
-    text = message_text(node_input, limit=MAX_CHARACTERS)  # typed, or in attached text files
+def lines_of(message: types.Content) -> list[str]:
+    text = message_text(message, limit=MAX_CHARACTERS)  # typed, or in attached text files
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     if len(lines) > MAX_REVIEWS:
         raise UserError(f"There are {len(lines):,} reviews; the limit is {MAX_REVIEWS:,}.")
+    if not any(STARS.match(line) for line in lines):
+        raise UserError('No review could be read. Give one on each line, as in "2: It crashes".')
     return lines
+
+
+# As a `str`, node_input would lose its attachments.
+def split_lines(node_input: types.Content) -> Event:
+    try:
+        return Event(route="reviews", output=lines_of(node_input))
+    except UserError as error:  # left to rise, it would reach a chat as a server error
+        return Event(route="unreadable", output=str(error))
+
+
+def give_hint(node_input: str) -> Event:
+    return Event(message=node_input)
 
 
 def batch_complaints(node_input: list[str]) -> Event:
     """Code can read the stars, so only the complaints cost a model call."""
     complaints, malformed = [], []
     for line in node_input:
-        stars = re.match(r"([1-5])\s*:", line)
+        stars = STARS.match(line)
         if not stars:
             malformed.append(Review(text=line, error="It does not start with 1 to 5 and a colon."))
         elif int(stars[1]) <= 3:
             complaints.append(line)
-    if len(malformed) == len(node_input):
-        raise UserError('No review could be read. Give one on each line, as in "2: It crashes".')
 
     batches = [complaints[start : start + BATCH] for start in range(0, len(complaints), BATCH)]
     # State outlives a run, so clear what the session's last list left there.
@@ -193,7 +206,11 @@ def report(digests: list[str], unread: list[str]) -> Event:
 
 root_agent = Workflow(
     name="map_workflow",
-    edges=[(START, split_lines, batch_complaints, read_batch, collect, follow_up, report)],
+    edges=[
+        (START, split_lines),
+        (split_lines, {"reviews": batch_complaints, "unreadable": give_hint}),
+        (batch_complaints, read_batch, collect, follow_up, report),
+    ],
 )
 app = App(name="map", root_agent=root_agent, plugins=[HideDrafts(batch_labeller, digester)])
 
@@ -207,8 +224,14 @@ async def main(reviews: str | None = None, *, file: Path | None = None) -> None:
 
     runner = Runner(app=app, session_service=InMemorySessionService(), auto_create_session=True)
     message = types.UserContent(parts)
+    hint = None
     async for event in runner.run_async(user_id="alice", session_id="demo", new_message=message):
-        show(event)
+        if event.node_info.name == "give_hint":
+            hint = text_in(event)
+        else:
+            show(event)
+    if hint:  # a command that has read nothing must fail
+        raise UserError(hint)
 
 
 if __name__ == "__main__":

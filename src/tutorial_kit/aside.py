@@ -1,5 +1,6 @@
 """Running a second graph on a copy of a session, where it can change nothing in the real one."""
 
+import logging
 from copy import deepcopy
 
 from google.adk import Event, Runner, Workflow
@@ -10,9 +11,12 @@ from google.adk.plugins import BasePlugin
 from google.adk.sessions import InMemorySessionService
 from google.genai import types
 
+from .errors import explain
 from .events import text_in
 
 MAX_MESSAGES = 100
+
+logger = logging.getLogger(__name__)
 
 
 async def reply_aside(
@@ -36,4 +40,8 @@ async def reply_aside(
     app = App(name="meanwhile", root_agent=graph, plugins=plugins)
     runner = Runner(app=app, app_name=real.app_name, session_service=sessions)
     events = runner.run_async(user_id=real.user_id, session_id=real.id, new_message=last.content)
-    return [text_in(event) async for event in events if not event.partial]
+    try:
+        return [text_in(event) async for event in events if not event.partial]
+    except Exception as error:  # the pause is unharmed, so the chat goes on
+        logger.warning("The graph %s failed. %s", graph.name, " ".join(explain(error)))
+        return ["I cannot answer that just now."]

@@ -9,7 +9,8 @@ from google.adk.plugins import BasePlugin
 from google.adk.workflow import START
 from google.genai import types
 
-from .text import MAX_TEXT, UserError, quoted
+from .notes import UNREAD, leave_note, notes
+from .text import MAX_TEXT, UserError, checked_text, quoted
 
 _NEVER_TEXT = ("image/", "audio/", "video/", "application/pdf")
 
@@ -46,9 +47,9 @@ def _file_text(part: types.Part, limit: int) -> str:
 
 
 class ReadAttachments(BasePlugin):
-    """Hands an attached text file on as text, and says so when it cannot read a file.
+    """Hands an attached text file on as text, and refuses a message that it cannot read.
 
-    Put it after `GuardPauses`, which must see a message first.
+    That includes empty or overlong text. Put it after `GuardPauses`, which must see it first.
     """
 
     def __init__(self) -> None:
@@ -57,23 +58,21 @@ class ReadAttachments(BasePlugin):
     async def on_user_message_callback(
         self, *, invocation_context: InvocationContext, user_message: types.Content
     ) -> types.Content | None:
-        if not any(map(_is_file, user_message.parts or [])):
+        parts = user_message.parts or []
+        if any(part.function_response for part in parts):
             return None
         try:
-            return types.UserContent(message_text(user_message))
-        except UserError:
-            return None  # the next callback can reply, and this one cannot
+            text = checked_text(message_text(user_message), "Your message")
+        except UserError as error:
+            leave_note(invocation_context, self.name, str(error))  # only the next callback replies
+            return types.UserContent(UNREAD)
+        return types.UserContent(text) if any(map(_is_file, parts)) else None
 
     async def before_run_callback(
         self, *, invocation_context: InvocationContext
     ) -> types.Content | None:
-        message = invocation_context.user_content
-        try:
-            if message and any(map(_is_file, message.parts or [])):
-                message_text(message)
-        except UserError as error:
-            return types.ModelContent(str(error))
-        return None
+        refusal = notes(invocation_context).get(self.name)
+        return types.ModelContent(refusal) if refusal else None
 
 
 def with_attachments(app: App) -> App:

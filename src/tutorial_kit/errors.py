@@ -14,7 +14,6 @@ _BY_STATUS = {
     429: "The model's server refused the request as too much for the quota.",
 }
 _UNREACHABLE = "The model's server cannot be reached. Check the network and any base URL in .env."
-_SCHEMA = "Data broke its schema. If a model wrote it, try again or choose a stronger ADK_MODEL."
 _BAD_SCHEMA = "Gemini's client refuses an output_schema. For the cure: adk-graphs check FILE"
 _TOO_SLOW = "The model's server did not answer in time. Try again later."
 # Matched by class name, because the libraries are optional and slow to import.
@@ -34,8 +33,8 @@ _BY_CLASS = {
     "UnicodeDecodeError": "A file is not UTF-8 text. Save it as UTF-8.",
     "Blocked": "A filter at the model's server stopped the call. Reword the text.",
     "NoReply": "The model gave no usable reply. Reword the text, or choose another ADK_MODEL.",
-    "ValidationError": _SCHEMA,
-    "JSONDecodeError": _SCHEMA,
+    "ValidationError": "A node got data that does not fit its type.",
+    "JSONDecodeError": "Text that should be JSON is not.",
 }
 
 

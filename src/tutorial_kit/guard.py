@@ -9,6 +9,7 @@ from google.adk.sessions.base_session_service import GetSessionConfig
 from google.genai import types
 
 from .aside import reply_aside
+from .notes import UNREAD, leave_note, notes
 from .pauses import (
     NOTE,
     USER,
@@ -20,12 +21,14 @@ from .pauses import (
     note_on,
     open_pauses,
     unresumed,
+    why_closed,
     withdrawal,
 )
-from .text import UserError, checked_text
-from .typed import is_withdrawal, is_yes_or_no, reminder, typed_answer
+from .text import MAX_TEXT, UserError, checked_text
+from .typed import is_ambiguous, is_prose, is_withdrawal, is_yes_or_no, reminder, typed_answer
 
 _WITHDRAWN = "Your request is withdrawn. Send a new one whenever you like."
+_AMBIGUOUS = "that word could mean a yes, or that you withdraw your request"
 
 
 class GuardPauses(BasePlugin):
@@ -34,7 +37,7 @@ class GuardPauses(BasePlugin):
     Left alone, ADK starts a second run when text arrives during a pause, and loses the pause for
     good when an answer has the wrong type. With this plugin, text during a pause does one of these:
 
-    - "withdraw" or "cancel" withdraws the request, whoever was asked.
+    - "withdraw" or "cancel" withdraws the request, unless the user's question holds that word.
     - "yes", "no" or free text answers a pause that declares `answered_by: "user"`.
     - Anything else is told who must answer, and how. The graph `meanwhile` replies to it first,
       on a copy of the session, so that nothing in it can answer a pause or open another.
@@ -48,17 +51,21 @@ class GuardPauses(BasePlugin):
         self, *, invocation_context: InvocationContext, user_message: types.Content
     ) -> types.Content | None:
         """ADK stores what this returns. A bad answer becomes text, which spoils nothing."""
-        await _load_latest_run(invocation_context)
-        pauses = _Pauses(invocation_context)
-        parts = user_message.parts or []
+        context, parts = invocation_context, user_message.parts or []
+        text, fault = _text_of(parts)
+        if not fault and is_prose(text) and (unchanged := _last_reminder(context)):
+            _note(context, question=True, reminder=unchanged)
+            return user_message
+        await _load_latest_run(context)
+        pauses = _Pauses(context)
         if responses := [part.function_response for part in parts if part.function_response]:
             return pauses.take_forms(responses) or types.UserContent("(An answer from a form.)")
         if not pauses.waiting:
             return None
-        if any(part.text is None for part in parts):
-            pauses.note(reply="A message with an attachment cannot be read just now.")
-            return user_message
-        return pauses.take_text("".join(part.text or "" for part in parts)) or user_message
+        if fault:
+            _note(context, reply=fault)
+            return types.UserContent(UNREAD)
+        return pauses.take_text(text) or user_message
 
     async def before_run_callback(
         self, *, invocation_context: InvocationContext
@@ -66,7 +73,7 @@ class GuardPauses(BasePlugin):
         """Content returned here ends the run before any node starts."""
         context, events = invocation_context, invocation_context.session.events
         own = (event for event in events if event.invocation_id == context.invocation_id)
-        note = _metadata(context).get(NOTE, {})
+        note = notes(context).get(NOTE, {})
         # Read from the session, so that a withdrawn run also stays ended if it is run again.
         if "reply" not in note and any(note_on(event).get("ended") for event in own):
             return types.ModelContent(_WITHDRAWN)
@@ -75,7 +82,9 @@ class GuardPauses(BasePlugin):
         lines = [note.get("reply")]
         if note.get("question") and self.meanwhile:
             lines += await reply_aside(self.meanwhile, context, without=self)
-        if waiting := open_pauses(events):
+        if "reminder" in note:
+            lines.append(note["reminder"])
+        elif waiting := open_pauses(events):
             lines.append(reminder(waiting))
         reply = "\n\n".join(line for line in lines if line)
         return types.ModelContent(reply) if reply else None
@@ -90,17 +99,16 @@ class _Pauses:
         self.waiting = {pause.id: pause for pause, held in self.all if held is None}
 
     def take_text(self, text: str) -> types.Content | None:
+        own = [pause for pause in self.waiting.values() if pause.answered_by == USER]
+        if is_ambiguous(text, own):
+            return self.refuse(_AMBIGUOUS)
         if is_withdrawal(text):
             return self.withdraw(self.all[-1][0].invocation_id)
-        own = [pause for pause in self.waiting.values() if pause.answered_by == USER]
         if not own or (answer := typed_answer(text, own[0])) is None:
             # A model that was sent a stray "yes" might reply that the matter is settled.
-            self.note(reply="", question=not is_yes_or_no(text))
+            question = not is_yes_or_no(text)
+            _note(self.context, question=question, reminder=reminder([*self.waiting.values()]))
             return None
-        try:
-            checked_text(text, "it")
-        except UserError as error:
-            return self.refuse(str(error).rstrip("."))
         if fault := fault_in(answer, own[0]):
             return self.refuse(fault)
         # Typed words do not name their question, so none takes effect until all are answered.
@@ -111,12 +119,16 @@ class _Pauses:
         for response in responses:
             pause, given = self.waiting.get(response.id or ""), response.response or {}
             if pause is None or pause.id in answers:
-                return self.refuse("that question is closed, and the first answer stands")
+                return self.refuse(why_closed(response.id, self.context.session.events))
             if given == withdrawal(pause):
                 return self.withdraw(pause.invocation_id)
+            if any(isinstance(value, str) and len(value) > MAX_TEXT for value in given.values()):
+                return self.refuse(f"the limit for a field is {MAX_TEXT:,} characters")
             # `adk run` sends whatever is typed at its prompt as `result`.
             typed = given["result"] if given.keys() == {"result"} else None
             if isinstance(typed, str) and fault_in(given, pause):
+                if is_ambiguous(typed, [pause]):
+                    return self.refuse(_AMBIGUOUS)
                 if is_withdrawal(typed):
                     return self.withdraw(pause.invocation_id)
                 given = typed_answer(typed, pause) or given
@@ -136,7 +148,7 @@ class _Pauses:
         if any(p.turn in turns or p in wait_for for p, answer in answers if answer is None):
             about = f" for this: {first.message}" if first.answered_by == USER else "."
             reply = f"Your answer is noted{about}\n\nNothing is done until all are answered."
-            self.note(reply=reply, held=new)
+            _note(self.context, reply=reply, held=new)
             return None
         self.context.invocation_id = first.invocation_id
         return answers_message(given)
@@ -147,26 +159,47 @@ class _Pauses:
         ends = {pause.turn for pause in run if pause.declared("if_withdrawn") is None}
         tidying = [(p, p.declared("if_withdrawn")) for p in run if p.turn not in ends]
         self.context.invocation_id = invocation_id
-        self.note(**{WITHDRAWN: True}, ended=not tidying)
+        _note(self.context, **{WITHDRAWN: True}, ended=not tidying)
         return answers_message(tidying or [(pause, withdrawal(pause)) for pause in run])
 
     def refuse(self, why: str) -> types.Content | None:
-        self.note(reply=f"That answer was not used: {why}.")
+        _note(self.context, reply=f"That answer was not used: {why}.")
         return None
 
-    def note(self, **note: Any) -> None:
-        """Leave a note on the message, in `custom_metadata`, which typed text cannot forge.
 
-        `reply` is what to say, and `question` lets the graph `meanwhile` speak first. `held` has
-        answers that wait for others. `ended` marks a withdrawal after which no node may run.
-        """
-        if config := self.context.run_config:
-            metadata = _metadata(self.context) | {NOTE: note}
-            self.context.run_config = config.model_copy(update={"custom_metadata": metadata})
+def _note(context: InvocationContext, **note: Any) -> None:
+    """Record what the guard made of the message.
+
+    `reply` is what to say, and `question` lets the graph `meanwhile` speak first. `reminder` is
+    given for text that answered nothing. `held` has answers that wait for others. `ended` marks
+    a withdrawal after which no node may run.
+    """
+    leave_note(context, NOTE, note)
 
 
-def _metadata(context: InvocationContext) -> dict[str, Any]:
-    return (context.run_config and context.run_config.custom_metadata) or {}
+def _text_of(parts: list[types.Part]) -> tuple[str, str | None]:
+    """The typed text, or else why the message cannot be taken as text during a pause."""
+    if any(part.text is None for part in parts):
+        return "", "A message with an attachment cannot be read just now."
+    try:
+        return checked_text("".join(part.text or "" for part in parts), "Your message"), None
+    except UserError as error:
+        return "", str(error)
+
+
+def _last_reminder(context: InvocationContext) -> str | None:
+    """The reminder that the session ends with, if the Runner has loaded only recent events.
+
+    Text answered nothing then, and nothing has happened since, so more prose answers nothing
+    either. That spares loading back to the pause, which would take longer with every turn.
+    """
+    events, config = context.session.events, context.run_config
+    if not (config and config.get_session_config) or len(events) < 2:
+        return None
+    message, reply = events[-2:]
+    return (
+        note_on(message).get("reminder") if message.invocation_id == reply.invocation_id else None
+    )
 
 
 def _starts_a_run(event: Event) -> bool:

@@ -133,8 +133,20 @@ def withdrawal(pause: Pause) -> Answer:
 
 def withdrawn(ctx: Context) -> bool:
     """Whether the user has withdrawn this run's request, which is not the same as a no."""
-    own = (event for event in ctx.session.events if event.invocation_id == ctx.invocation_id)
-    return any(_withdraws(event) for event in own)
+    return _is_withdrawn(ctx.invocation_id, ctx.session.events)
+
+
+def why_closed(pause_id: str | None, events: list[Event]) -> str:
+    for event in reversed(events):
+        if any(call.id == pause_id for call in event.get_function_calls()):
+            if _is_withdrawn(event.invocation_id, events):
+                return "that question is closed, because the request was withdrawn"
+            return "that question is closed, and the first answer stands"
+    return "that question is closed"  # or it is older than the events that were loaded
+
+
+def _is_withdrawn(invocation_id: str, events: list[Event]) -> bool:
+    return any(_withdraws(event) for event in events if event.invocation_id == invocation_id)
 
 
 def _withdraws(event: Event) -> bool:

@@ -20,6 +20,20 @@ def is_withdrawal(text: str) -> bool:
     return _word(text) in _WITHDRAW
 
 
+def withdrawal_words(asked: Sequence[Pause]) -> list[str]:
+    """After "Cancel order 8493?", the word "cancel" may mean yes, so it withdraws nothing."""
+    return [word for word in _WITHDRAW if not any(word in p.message.lower() for p in asked)]
+
+
+def is_ambiguous(text: str, asked: Sequence[Pause]) -> bool:
+    return is_withdrawal(text) and _word(text) not in withdrawal_words(asked)
+
+
+def is_prose(text: str) -> bool:
+    """Whether only a pause that takes free text could make anything of these words."""
+    return not (is_withdrawal(text) or is_yes_or_no(text) or text.strip().isdecimal())
+
+
 def is_yes_or_no(text: str) -> bool:
     return _word(text) in _YES_OR_NO
 
@@ -78,5 +92,6 @@ def reminder(waiting: Sequence[Pause]) -> str:
             lines.append("Still waiting for an answer in the form.")
     if others:
         lines.append(f"Words typed here cannot answer that. {_RELOAD}")
-    lines.append('To drop your request and start over, type "withdraw".')
+    if words := withdrawal_words(own):
+        lines.append(f'To drop your request and start over, type "{words[0]}".')
     return "\n\n".join(lines)
