@@ -10,7 +10,8 @@ from harness import python
 from storefront import policy
 from storefront.conversation import Brief, Exchange
 from storefront.evidence import all_is_asked, order_given, sum_given
-from storefront.money import UnclearAmount, checked, parse_figure
+from storefront.figures import parse_typed
+from storefront.money import UnclearAmount, checked
 from storefront.records import Order, Refund, Request
 from storefront.replies import Claim, Reply, asks_something, fault_in_draft
 from storefront.sample import sample_shop
@@ -22,13 +23,13 @@ from storefront.topics import topic_of
 @pytest.mark.parametrize(
     "value",
     [
-        *["", "$", "0", "-5", "$-5", "5 or 6", "10-20", "1.005", "1,29", "1.299,00", "1 299", "5k"],
+        *["", "$", "0", "-5", "$-5", "5 or 6", "10-20", "1.005", "1,2,9", "1.299", "12 99", "5k"],
         *["1e3", "NaN", "€5", "C$5", "5 CAD", "5 euros", "$5 each", "٥", "half", "9" * 40],
     ],
 )
 def test_unclear_amounts(value):
     with pytest.raises(UnclearAmount):
-        checked(parse_figure(value))
+        checked(parse_typed(value))
 
 
 def test_any_amount_in_any_usual_spelling():
@@ -37,7 +38,7 @@ def test_any_amount_in_any_usual_spelling():
     for _ in range(2000):
         amount = Decimal(rng.randrange(1, 10 ** rng.randint(1, 10))) / 100
         text = rng.choice(forms).format(rng.choice(["{:.2f}", "{:,.2f}", "{}"]).format(amount))
-        assert parse_figure(text) == amount, text
+        assert parse_typed(text) == amount, text
 
 
 def test_noise_gives_its_own_digits_or_a_clear_refusal():
@@ -45,8 +46,9 @@ def test_noise_gives_its_own_digits_or_a_clear_refusal():
     for _ in range(5000):
         text = "".join(rng.choices([*"$$..,,- 0123456789é²", "usd"], k=rng.randint(1, 7)))
         with suppress(UnclearAmount):
-            amount, plain = parse_figure(text), re.sub(r",(?=\d\d ?(?:\$|usd))", ".", text)
-            assert amount == Decimal(re.sub(r"[$, ]|usd", "", plain)), text
+            amount, digits = parse_typed(text), re.sub(r"\D", "", text)
+            cents = re.search(r"[.,](\d\d?)\D*$", text)
+            assert amount == Decimal(digits).scaleb(-len(cents[1]) if cents else 0), text
 
 
 @pytest.mark.parametrize(

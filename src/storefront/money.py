@@ -1,8 +1,6 @@
-"""Dollar amounts: parsed, checked and printed. Never a float."""
+"""Dollar amounts: checked and printed. Never a float."""
 
 from decimal import Decimal
-
-from tutorial_kit.dollars import as_dollars
 
 CENT = Decimal("0.01")
 MAX_AMOUNT = Decimal("999999999.99")
@@ -25,10 +23,3 @@ def checked(amount: Decimal) -> Decimal:
     if amount != amount.quantize(CENT):
         raise UnclearAmount("the amount has a fraction of a cent")
     return amount.quantize(CENT)
-
-
-def parse_figure(value: str) -> Decimal:
-    """Read one amount in US notation, such as "5.0", "$1,299.00" or "25 USD"."""
-    if (amount := as_dollars(value)) is None:
-        raise UnclearAmount(f"{value[:30]!r} is not a positive amount in dollars and cents")
-    return amount
