@@ -118,7 +118,7 @@ def _ask(node_input: str) -> RequestInput:
     return RequestInput(message=node_input, payload={"answered_by": "manager"})
 
 
-def _app(*chain: Any) -> App:
+def _app(chain: tuple[Any, ...] = (_echo,)) -> App:
     return App(name="bench", root_agent=Workflow(name="bench", edges=[(START, *chain)]))
 
 
@@ -133,7 +133,7 @@ async def _turn(runs: Runs, after: str | None = None, person: Person = ALICE) ->
 
 
 async def conversation(server: StandIn, folder: Path, report: Report) -> None:
-    app, sessions = _app(_echo), SqliteSessionService(str(folder / "plain.db"))
+    app, sessions = _app(), SqliteSessionService(str(folder / "plain.db"))
     runner = Runner(app=app, session_service=sessions, auto_create_session=True)
 
     async def plain(session: str) -> None:
@@ -174,7 +174,7 @@ def _copy_runs(path: Path, total: int) -> None:
 
 
 async def inbox(server: StandIn, folder: Path, report: Report) -> None:
-    app, paths = _app(_echo, _ask), {size: folder / f"{size}.db" for size in (1000, 100_000)}
+    app, paths = _app((_echo, _ask)), {size: folder / f"{size}.db" for size in (1000, 100_000)}
     for size, path in paths.items():
         async with Runs(app, path) as runs:
             await _turn(runs)
@@ -197,7 +197,7 @@ async def memory(server: StandIn, folder: Path, report: Report) -> None:
 async def _finish_many(database: str) -> list[float]:
     """In a process of its own. The figure is Linux's resident size."""
     megabytes = []
-    async with Runs(_app(_echo), database) as runs:
+    async with Runs(_app(), database) as runs:
         for done in range(50, 10_001, 50):
             await asyncio.gather(*(_turn(runs, person=Person(f"{done}-{n}")) for n in range(50)))
             if done in (1000, 10_000):

@@ -76,6 +76,20 @@ def test_a_finding_is_at_the_line_to_change():
     ]
 
 
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("ctx.state.set('k', 1)", "Write ctx.state[key] = value"),
+        ("return Event(text='done', output='a')", "It takes output, message, state and route."),
+        ("return node_input['item']", "The value is an instance of Order, so"),
+        ("return RequestInput(response_schema=Order)", "Its answer is a dict of Order's fields,"),
+    ],
+)
+def test_what_a_finding_says(body, words):
+    found = lint(f"def step(ctx, node_input: Order): {body}", "(START, order, step, text)")
+    assert any(words in f"{finding.message} {finding.fix}" for finding in found), found
+
+
 def test_state_from_a_server_is_one_finding_that_says_how_to_declare_it():
     source = "def load(account): ...\ndef save(ctx, account): return ctx.state['tier']\n"
     edges = "(START, load, Workflow(name='inner', edges=[(START, save)]))"

@@ -45,7 +45,8 @@ class Pauses(Fact):
 
 @dataclass(frozen=True)
 class ReadsAnswer(Fact):
-    id: str | None = None
+    id: str = ""
+    required: bool = False  # a missing answer raises
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,11 @@ class ActsAfterPause(Fact):
 class Builds(Fact):
     code: ast.AST  # which does nothing until its value is handed on
     what: Literal["event", "coroutine", "return"]
+
+
+@dataclass(frozen=True)
+class TakesData(Fact):
+    call: ast.Call  # which awaits none of its arguments
 
 
 @dataclass(frozen=True)

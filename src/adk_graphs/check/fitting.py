@@ -1,15 +1,12 @@
 """Whether a value can pass pydantic's validation for a type, and what it becomes."""
 
 import re
-import reprlib
-from enum import Enum
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, get_origin
 
 from google.genai import types
-from pydantic import TypeAdapter, ValidationError
 
 from adk_graphs.check import values as v
-from adk_graphs.check.values import Atom, Const, Items, Typed
+from adk_graphs.check.values import Atom, Typed
 
 MESSAGE: v.Value = (Typed(types.Content, free=True),)  # what START hands on
 _SCALARS = (str, int, float, bool, type(None))
@@ -20,7 +17,7 @@ def describe(atom: Atom) -> str:
     kind = v.kind_of(atom)
     if isinstance(atom, Typed) and atom.dumped and v.is_model(atom.hint):
         return f"a dict of {atom.hint.__name__}'s fields"
-    return _WORDS.get(kind) or f"a value of type {name_of(kind)}" if kind else "a value"
+    return _WORDS.get(kind) or f"an instance of {name_of(kind)}" if kind else "a value"
 
 
 def name_of(hint: Any) -> str:
@@ -38,20 +35,11 @@ def _misfit(atom: Atom, hint: Any) -> str | None:
     is_plain = kind in (*_SCALARS, dict, list) or (v.is_model(kind) and kind is not types.Content)
     if kind is None or not is_plain:
         return None
-    is_choice = wanted is Literal or (isinstance(wanted, type) and issubclass(wanted, Enum))
-    if wanted in _SCALARS or is_choice:
-        if kind not in _SCALARS:
-            return describe(atom)
-        if isinstance(atom, Const):
-            fits = kind is hint or _validates(atom.value, hint)
-            return None if fits else reprlib.repr(atom.value)
-        return describe(atom) if wanted in (str, type(None)) and kind is not wanted else None
+    if wanted in _SCALARS:  # pydantic turns text into a number, but nothing into text or None
+        is_converted = kind in _SCALARS and wanted not in (str, type(None)) and not v.is_none(atom)
+        return None if kind is wanted or is_converted else describe(atom)
     if wanted is list:
-        if kind is not list:
-            return None if v.is_model(kind) else describe(atom)
-        certain = isinstance(atom, Typed) or (isinstance(atom, Items) and atom.items)
-        inside = all_misfit(v.elements((atom,)), [*get_args(hint), Any][0]) if certain else None
-        return inside and f"a list that holds {inside}"
+        return None if kind is list or v.is_model(kind) else describe(atom)
     if wanted is dict:
         return None if kind is dict else describe(atom)
     if v.is_model(wanted) and not wanted.__pydantic_root_model__:
@@ -74,14 +62,6 @@ def all_misfit(value: v.Value, hint: Any) -> str | None:
     """One possibility that does not fit proves nothing: it may never come this way."""
     reasons = [misfit(atom, hint) for atom in value]
     return reasons[0] if reasons and all(reasons) else None
-
-
-def _validates(value: object, hint: Any) -> bool:
-    try:
-        TypeAdapter(hint).validate_python(value)
-    except ValidationError:
-        return False
-    return True
 
 
 def converted(incoming: v.Value, hint: Any) -> v.Value:

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, get_origin
+from typing import Any
 
 from google.adk import Context, Workflow
 from google.adk.agents import BaseAgent, LlmAgent
@@ -120,12 +120,11 @@ class Reader:
                 required, place = parameter.default is parameter.empty, places.get(name, at)
                 found.facts.append(Reads(place, name, required, "parameter", hints.get(name)))
         reading = replace(self.reading, received=(found.node_input,))
-        outcomes, facts = read(function, given, reading, at, node.rerun_on_resume)
+        found.outcomes, facts = read(function, given, reading, at, node.rerun_on_resume)
         pauses = [fact for fact in facts if isinstance(fact, Pauses)]
         if len({pause.at for pause in pauses}) == 1:  # now the type of its answer is known
             reading = replace(reading, answer=pauses[0].answer)
-            outcomes, facts = read(function, given, reading, at, node.rerun_on_resume)
-        found.outcomes = [_as_annotated(one, hints.get("return")) for one in outcomes]
+            found.outcomes, facts = read(function, given, reading, at, node.rerun_on_resume)
         found.facts += facts
         return found
 
@@ -201,11 +200,3 @@ class Reader:
 def _hints(function: Any) -> dict[str, Any]:
     plain = getattr(function, "func", function)  # of a partial
     return hints_of(plain if inspect.isroutine(plain) else type(plain).__call__)
-
-
-def _as_annotated(outcome: Outcome, hint: Any) -> Outcome:
-    """Where the code does not show what it returns, `-> dict` or `-> str` does."""
-    vague = outcome.output in (DATA, v.FREE_DATA) and outcome.route is Special.UNSET
-    if vague and not outcome.answered and (get_origin(hint) or hint) in (str, dict, list):
-        return outcome._replace(output=v.of_type(hint, v.is_free(outcome.output)))
-    return outcome

@@ -33,9 +33,11 @@ def from_callers(file: File) -> set[str | None]:
 
 
 def from_plugins(plugins: Iterable[object], reader: Reader, near: Place) -> set[str | None]:
+    """The kit's own plugins are left out, since they write none."""
     found = Behaviour(START, near, [])
     for plugin in plugins:
         for name in dir(type(plugin)):
-            if name.endswith("_callback") and is_readable(getattr(type(plugin), name)):
+            hook = getattr(type(plugin), name) if name.endswith("_callback") else None
+            if is_readable(hook) and not hook.__module__.startswith("tutorial_kit."):
                 reader.hook(getattr(plugin, name), found)
     return found.writes

@@ -51,6 +51,11 @@ class Typed:
     case: Literal["lower", "upper", None] = None
 
 
+@dataclass(frozen=True)
+class Template(Typed):
+    text: str = "*"  # of an f-string, with a * for each value
+
+
 @dataclass(frozen=True, eq=False)
 class Record:
     """A dict."""

@@ -1,7 +1,7 @@
 """Reading calls of ADK's own: events, pauses, and the methods of the context."""
 
 import ast
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from google.adk.agents import LlmAgent
 
@@ -11,8 +11,6 @@ from adk_graphs.check.reading.conditions import Conditions
 from adk_graphs.check.reading.expressions import keys_in
 from adk_graphs.check.reading.frame import Path
 from adk_graphs.check.values import DATA, NONE, OPAQUE, UNSET, Emit, Record, Special, Value
-
-_JSON_TYPES: dict[object, Any] = {"object": dict, "string": str, "boolean": bool}
 
 
 class Call(NamedTuple):
@@ -55,8 +53,6 @@ class AdkCalls(Conditions):
         match call.keywords.get("response_schema", NONE):
             case [v.Object(schema)]:
                 answer = v.of_type(schema, free=True, dumped=True)
-            case [Record({"type": [v.Const(name)]})]:
-                answer = v.of_type(_JSON_TYPES.get(name, Any), free=True)
             case [v.Const(None)] if call.complete:
                 answer = v.FREE_DATA
             case _:

@@ -3,25 +3,26 @@
 import ast
 import functools
 import inspect
+import json
 from dataclasses import replace
 from enum import Enum
 from types import FunctionType, MethodType
-from typing import Any
+from typing import Any, TypeGuard
 
 from google.adk import Event
 from google.adk.events import EventActions, RequestInput
+from google.adk.workflow import BaseNode
 
 from adk_graphs.check import values as v
-from adk_graphs.check.facts import Builds, Changes, Lacks, Misreads, Raises, Reads
+from adk_graphs.check.facts import Builds, Changes, Lacks, Misreads, Raises, Reads, TakesData
 from adk_graphs.check.reading.adk import Call
-from adk_graphs.check.reading.expressions import updated
 from adk_graphs.check.reading.frame import Path
 from adk_graphs.check.reading.methods import Methods, as_text
-from adk_graphs.check.values import DATA, OPAQUE, Atom, Items, Object, Record, Special, Typed, Value
+from adk_graphs.check.values import DATA, OPAQUE, Atom, Items, Object, Record, Special, Value
 from adk_graphs.source import MUTATORS, is_library
 
 
-def is_readable(function: object) -> bool:
+def is_readable(function: object) -> TypeGuard[FunctionType]:
     """The user's own code, or a library's that builds on ADK."""
     if not isinstance(function, FunctionType) or (function.__module__ or "").startswith("google."):
         return False
@@ -48,6 +49,15 @@ def underneath(it: Any) -> tuple[Any, list[Value], dict[str, Value]]:
     return it, args, keywords
 
 
+def _takes_data(callee: Atom) -> bool:
+    """A pydantic model, such as an Event, a method of the context or of text, or the like."""
+    if isinstance(callee, v.Method):
+        is_ours = callee.of in v.HANDLES or v.kind_of(callee.of) is str
+        return is_ours or (callee.name.startswith("model_") and _takes_data(callee.of))
+    it = callee.it if isinstance(callee, Object) else None
+    return v.is_model(it) or any(it is one for one in (str, print, isinstance, json.loads))
+
+
 class Calls(Methods):
     def call(self, call: ast.Call, path: Path) -> Value:
         callees = self.value(call.func, path)
@@ -61,6 +71,8 @@ class Calls(Methods):
                 keywords |= value[0].fields
             else:
                 keywords["**"], complete = value, False
+        if all(map(_takes_data, callees)):
+            self.note(TakesData(self.place(call), call))
         made = Call(call, list(args), keywords, complete, path)
         result = v.union([self._call(callee, made) for callee in callees])
         built = v.union(v.elements((a,)) if isinstance(a, Items) else (a,) for a in result)
@@ -126,8 +138,6 @@ class Calls(Methods):
                 return v.BOOL
             case "sys.exit":
                 return ()
-            case "builtins.len":
-                return (Typed(int),)
             case "json.dumps":
                 return v.TEXT
             case "json.loads" if all(
@@ -136,10 +146,6 @@ class Calls(Methods):
                 self.misread("json.loads", first, call.at, call.path)
             case "json.loads" if v.is_free(first):
                 return v.FREE_DATA
-            case "builtins.getattr" if v.HANDLES.intersection(first) and (
-                names := v.constants(call.given(1))
-            ):
-                return v.union(self.attribute(a, str(n), call.at) for a in first for n in names)
             case "builtins.setattr" if not v.HANDLES.intersection(first):
                 self.changed(call.at.args[0], call.path)
             case "builtins.getattr" if any(isinstance(atom, Object) for atom in first):
@@ -159,12 +165,11 @@ class Calls(Methods):
             return v.of_type(kind) if v.is_free(first) else v.possibly(v.of_type(kind))
         if kind is str:
             return tuple(map(as_text, first)) or v.TEXT
-        if kind is dict and call.complete and not v.STATES.intersection(first):
-            record = updated(Record({}), first) if call.args else Record({})
-            return (replace(record, fields=record.fields | call.keywords),)
+        if kind is dict and call.complete and not call.args:
+            return (Record(call.keywords),)
         result = self.library(call, harmless=kind.__module__ == "builtins")
         if v.is_model(kind):
-            is_node = kind.__module__.startswith("google.adk")
+            is_node = issubclass(kind, BaseNode)
             return OPAQUE if is_node else v.of_type(kind, v.is_free(call.keywords.get("**", ())))
         return result if kind in (type, super, map, filter) or result == OPAQUE else v.of_type(kind)
 
@@ -173,8 +178,6 @@ class Calls(Methods):
             return self.context_method(of, name, call)
         if name in MUTATORS and isinstance(call.at.func, ast.Attribute):
             new = Items((DATA,), exact=False) if isinstance(of, Items) else None
-            if isinstance(of, Items) and of.exact and name == "append":
-                new = Items((*of.items, call.given(0)))
             self.changed(call.at.func.value, call.path, of, new)
         if (result := self.known_method(of, name, call)) is not None:
             return result

@@ -6,7 +6,7 @@ from typing import Any
 
 from adk_graphs.check import values as v
 from adk_graphs.check.facts import Reads, ReadsAnswer
-from adk_graphs.check.reading.expressions import Expressions, code_of, keys_in
+from adk_graphs.check.reading.expressions import Expressions, code_of, ids_in, keys_in
 from adk_graphs.check.reading.frame import Certainty, Path, Sides, names_in
 from adk_graphs.check.values import Atom, Const, Items, Special, Value
 
@@ -49,7 +49,8 @@ class Conditions(Expressions):
         if v.STATES.intersection(other):
             self.note(*(Reads(self.place(right), key) for key in keys_in(subject)))
         if within and Special.ANSWERS in other:
-            self.note(*(ReadsAnswer(self.place(right), key) for key in keys_in(subject)))
+            self.note(*(ReadsAnswer(self.place(right), key) for key in ids_in(subject)))
+            return _either_way(path.retests(f"{code_of(left)} is answered", left), path)
         choices = v.constants(v.elements(other) if within else other) if len(other) == 1 else None
         if choices is None or isinstance(left, ast.Constant):
             self.blur([left] if v.vague(other) == v.TEXT else [left, right], path)

@@ -43,6 +43,11 @@ def keys_in(value: Value) -> list[str | None]:
     return [a.value if isinstance(a, Const) and isinstance(a.value, str) else None for a in value]
 
 
+def ids_in(value: Value) -> list[str]:
+    """A * stands for what is not known of a pause's id."""
+    return [a.text if isinstance(a, v.Template) else keys_in((a,))[0] or "*" for a in value]
+
+
 def in_turn(value: Value) -> list[Value] | None:
     """The items of a sequence whose length is known."""
     only = value[0] if len(value) == 1 else None
@@ -91,12 +96,11 @@ class Expressions(Misuse):
                 return v.BOOL
             case ast.JoinedStr(parts):
                 free = [v.is_free(self.value(part, path)) for part in parts]
-                return v.FREE_TEXT if any(free) else v.TEXT
+                texts = [str(p.value) if isinstance(p, ast.Constant) else "*" for p in parts]
+                return (v.Template(str, any(free), text="".join(texts)),)
             case ast.BinOp(left, op, right):
                 kinds = {v.kind_of(atom) for atom in self.value(left, path)}
                 self.value(right, path)
-                if kinds == {list}:
-                    return (Items((DATA,), exact=False),)
                 return v.TEXT if kinds == {str} and isinstance(op, ast.Add | ast.Mod) else DATA
             case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts):
                 return (Items(*self.spread(parts, path)),)
@@ -216,8 +220,11 @@ class Expressions(Misuse):
                 self.note(*(Reads(self.place(at), one, required) for one in keys_in(key)))
                 return v.union(self.reading.state.get(one or "", DATA) for one in keys_in(key))
             case Special.ANSWERS:
-                self.note(*(ReadsAnswer(self.place(at), one) for one in keys_in(key)))
+                required = isinstance(at, ast.Subscript)
+                self.note(*(ReadsAnswer(self.place(at), one, required) for one in ids_in(key)))
                 return self.reading.answer
+            case v.Template():
+                return (Typed(str, atom.free),)
             case Record() if keys is not None:
                 return v.union(atom.fields.get(k, DATA) for k in keys)
             case Record(open=False) if atom.fields:

@@ -31,8 +31,6 @@ def _text_method(of: Atom, name: str, call: Call) -> Value | None:
         return None
     if "split" in name or "partition" in name:
         return (Typed(list[str], free),)
-    if name.startswith("is") or name.endswith("with"):
-        return v.BOOL
     return (Typed(str, free),) if name in ("format", "join", "replace", "title") else DATA
 
 
@@ -52,8 +50,6 @@ class Methods(AdkCalls):
                 return (v.dumped(of) if plain else Typed(dict),)
             case "model_dump_json":
                 return v.TEXT
-            case "model_copy":
-                return v.of_type(owner)
         return None
 
     def _get(self, of: Atom, call: Call) -> Value:

@@ -3,20 +3,20 @@
 import ast
 import inspect
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from google.adk import Context, Event
-from google.adk.events import EventActions, RequestInput
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from adk_graphs.check import private
-from adk_graphs.check.facts import Builds, Follows, Lacks
+from adk_graphs.check.behaviour import Behaviour
+from adk_graphs.check.facts import Builds, Follows, Lacks, TakesData
 from adk_graphs.check.flow import Flow
 from adk_graphs.check.rule import Fault, nearest, rule
 from adk_graphs.check.values import is_model
 from adk_graphs.source import Definition, File, Place, already_imported, own_parts
 
-_LITERAL = ast.Constant | ast.JoinedStr
 _USES = ast.FormattedValue | ast.Subscript | ast.Attribute | ast.Yield | ast.Compare | ast.If
 _DISCARDED = {
     "event": ("This is built and never handed to ADK, so it does nothing.", "Yield or return it."),
@@ -40,7 +40,7 @@ def unknown_attribute(flow: Flow) -> Iterator[Fault]:
     """A node uses something that the context or its state does not have, such as `pop`."""
     for name, node in flow.members():
         for fact in node.noted(Lacks):
-            fix = "Read it all with .to_dict(), and clear a key by setting it to None."
+            fix = "Write ctx.state[key] = value, with None to clear it. .to_dict() reads it all."
             if fact.owner is Context:
                 fix = "The input is the parameter node_input, and state is ctx.state."
             message = f"{fact.owner.__name__} has no {fact.name}, so this raises."
@@ -52,8 +52,7 @@ def thrown_away(flow: Flow) -> Iterator[Fault]:
     """An event or a pause is never yielded, a call not awaited, or a generator returns a value."""
     for name, node in flow.members():
         for fact in node.noted(Builds):
-            file = flow.sources[fact.at.file]
-            if fact.what == "return" or _is_lost(fact.code, file, fact.what == "coroutine"):
+            if fact.what == "return" or _is_lost(fact, node, flow.sources[fact.at.file]):
                 yield Fault(name, fact.at, *_DISCARDED[fact.what])
 
 
@@ -96,40 +95,46 @@ def _bad_arguments(callee: Any, call: ast.Call) -> Iterator[tuple[int, str, str]
         if name not in known + aliases and extra != "allow":
             result = "so this raises" if extra == "forbid" else "and drops it in silence"
             meant = nearest(name, known)
-            fix = f"Did you mean {meant[0]}?" if meant else f"It takes {', '.join(sorted(known))}."
+            usual = "output, message, state and route" if callee is Event else ", ".join(known)
+            fix = f"Did you mean {meant[0]}?" if meant else f"It takes {usual}."
             yield keyword.lineno, f"{title} has no argument {name}, {result}.", fix
-        elif callee in (Event, EventActions, RequestInput) and isinstance(keyword.value, _LITERAL):
-            try:
-                callee(**{name: getattr(keyword.value, "value", "an f-string")})
-            except ValidationError as error:
-                reason = error.errors()[0]["msg"]
-                yield keyword.lineno, f"{title} raises on this {name}.", f"{reason}."
+        elif (callee, name) == (Event, "content") and _is_text(keyword.value):
+            yield keyword.lineno, "Event raises on text as its content.", "Give it as message=."
 
 
-def _is_lost(code: ast.AST, file: File, needs_await: bool, named: bool = False) -> bool:
-    """Nothing uses the value or, if it must be awaited, it is only used as if it had been."""
-    scope = code
+def _is_text(code: ast.expr) -> bool:
+    return isinstance(code, ast.JoinedStr) or isinstance(getattr(code, "value", None), str)
+
+
+def _is_lost(
+    built: Builds, node: Behaviour, file: File, named: bool = False, held: bool = False
+) -> bool:
+    """Nothing uses the value or, if it must be awaited, it is only used as if it had been.
+
+    It is `named` once it is in a variable, and `held` once it is in a list or the like.
+    """
+    scope, parent, needs_await = built.code, file.parents[built.code], built.what == "coroutine"
     while not isinstance(scope, Definition):
         scope = file.parents[scope]
-    match parent := file.parents[code]:
+    match parent:
         case ast.Expr():
             return True
         case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)) if not named:
             names = (part for part in ast.walk(scope) if isinstance(part, ast.Name))
             uses = [use for use in names if use.id == name and isinstance(use.ctx, ast.Load)]
-            lost = [_is_lost(use, file, needs_await, named=True) for use in uses]
-            awaited = any(isinstance(file.parents[use], ast.Await) for use in uses)
+            lost = [_is_lost(replace(built, code=use), node, file, True, held) for use in uses]
+            awaited = held or any(isinstance(file.parents[use], ast.Await) for use in uses)
             return all(lost) or (needs_await and any(lost) and not awaited)
-        case ast.Await():
-            return not needs_await and _is_lost(parent, file, needs_await, named)
-        case ast.Dict():
-            return _is_lost(parent, file, needs_await, named=True)
+        case ast.Await() if not needs_await:
+            return _is_lost(replace(built, code=parent), node, file, named, held)
+        case ast.Dict() | ast.List() | ast.Tuple() | ast.ListComp():
+            return _is_lost(replace(built, code=parent), node, file, named, held=True)
+        case ast.Return() | ast.Yield() if held:  # a helper's caller may await them
+            return needs_await and scope is node.noted(Follows)[0].definition
         case ast.Return():
             return needs_await and isinstance(scope, ast.AsyncFunctionDef)
         case ast.Assign([ast.Subscript(ast.Attribute(attr="state"))]):
             return needs_await
-        case ast.keyword("output" | "route" | None) | ast.Call(
-            ast.Name("str" | "print" | "isinstance")
-        ):
-            return needs_await
-    return needs_await and isinstance(parent, _USES)
+    call = file.parents[parent] if isinstance(parent, ast.keyword) else parent
+    is_data = any(fact.call is call for fact in node.noted(TakesData))
+    return needs_await and (is_data or (not held and isinstance(parent, _USES)))

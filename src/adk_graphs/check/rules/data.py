@@ -17,29 +17,28 @@ from adk_graphs.check.rule import Fault, is_slip, rule
 
 @rule
 def output_mismatch(flow: Flow) -> Iterator[Fault]:
-    """An output cannot fit the type that the next node, or the node itself, declares."""
+    """An output cannot fit the type that the next node declares."""
     for name, node in flow.members():
-        schema = node.node.output_schema if isinstance(node.node, FunctionNode) else None
-        for outcome in node.outcomes if schema else []:
-            if outcome.certainty and (what := _misfit(outcome.output, schema, allows_none=True)):
-                message = f"It returns {what}, but is annotated {name_of(schema)}, so it raises."
-                yield Fault(name, outcome.at, message, "Change the value or the annotation.")
         for read in node.noted(Reads):
             if read.hint and (what := all_misfit(flow.replies.get(read.key or "", ()), read.hint)):
                 message = f"The agent stores {what} under {read.key}, but this takes"
                 fix = "Give the agent a matching output_schema, or change the annotation."
                 yield Fault(name, read.at, f"{message} {name_of(read.hint)}, so it raises.", fix)
         if node.started_by and (refusal := _refusal(node.started_by.given, node)):
-            yield Fault(name, node.started_by.at, refusal, "Change the value or that type.")
+            message = f"It hands on {refusal}"
+            yield Fault(name, node.started_by.at, message, "Change the value or that type.")
     for name, node in flow.nodes.items():
         for outcome, target in _handovers(flow, name):
             if refusal := _refusal(outcome.output, flow.nodes[target]):
                 fix = "Change the output or that type."
-                if all(map(v.is_none, outcome.output)):
+                if outcome.answered:
+                    fix = "Change the pause's response_schema or that type."
+                elif all(map(v.is_none, outcome.output)):
                     fix = "Hand something on, with return or Event(output=...)."
                 elif isinstance(node.node, LlmAgent) and not node.node.output_schema:
                     fix = "Give the agent an output_schema, or take a str."
-                yield Fault(name, outcome.at, refusal, fix)
+                opening = "Its answer is" if outcome.answered else "It hands on"
+                yield Fault(name, outcome.at, f"{opening} {refusal}", fix)
 
 
 @rule
@@ -88,7 +87,7 @@ def _refusal(value: v.Value, taker: Behaviour) -> str | None:
     if not what:
         return None
     wanted = f"{taker.node.name} takes {name_of(taker.takes)}"
-    return f"It hands on {what}, but {wanted}, so that node raises."
+    return f"{what}, but {wanted}, so that node raises."
 
 
 def _misfit(value: v.Value, hint: Any, allows_none: bool) -> str | None:

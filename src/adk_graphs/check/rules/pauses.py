@@ -1,12 +1,13 @@
 """Pauses that do not wait, or never hear their answer."""
 
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from google.adk.workflow import FunctionNode
 
-from adk_graphs.check import values as v
 from adk_graphs.check.facts import ActsAfterPause, Pauses, ReadsAnswer, Runs
 from adk_graphs.check.flow import Flow
+from adk_graphs.check.reading.expressions import ids_in
 from adk_graphs.check.rule import Fault, rule
 
 
@@ -44,11 +45,20 @@ def pause_id_mismatch(flow: Flow) -> Iterator[Fault]:
     """A node asks under one `interrupt_id`, and looks for the answer under another."""
     for name, node in flow.members():
         pauses, reads = node.noted(Pauses), [read for read in node.noted(ReadsAnswer) if read.id]
-        asked = v.constants(v.union(pause.ids for pause in pauses))
-        if asked is None or not pauses or node.children:
-            continue
-        unread = [one for one in asked if one not in {read.id for read in reads}]
-        for read in [read for read in reads if read.id not in asked][: len(unread) if asked else 1]:
-            message = f"No pause has the id {read.id!r}, so the node never finds its answer."
-            fix = f"Did you mean {unread[0]!r}?" if unread else "Give the pause that interrupt_id."
-            yield Fault(name, read.at, message, fix)
+        asked = [id for pause in pauses for id in ids_in(pause.ids)]
+        known = [id for m in node.family() for pause in m.noted(Pauses) for id in ids_in(pause.ids)]
+        for read in reads if pauses else []:
+            # A second id to look under does no harm, but a test and its lookup must agree.
+            ways = {other.required for other in reads if other.id == read.id}
+            others = [other.id for other in reads if other.required in ways]
+            unread = [id for id in asked if not _may_be_among(id, others)]
+            is_stray = any(map(str.isalpha, read.id)) and not _may_be_among(read.id, known)
+            if is_stray and (unread or not asked):
+                message = f"No pause has the id {read.id!r}, so the node never finds its answer."
+                fix = f"It asks under {unread[0]!r}." if asked else "Give it as the interrupt_id."
+                yield Fault(name, read.at, message, fix)
+                break
+
+
+def _may_be_among(id: str, others: list[str]) -> bool:
+    return any(id == one or fnmatchcase(id, one) or fnmatchcase(one, id) for one in others)

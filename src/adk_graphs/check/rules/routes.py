@@ -91,7 +91,7 @@ def no_fallback(flow: Flow) -> Iterator[Fault]:
             if v.is_free(routes):
                 message = f"Its route is free text. When that matches no edge, {_ENDS}."
             elif isinstance(node.node, LlmAgent):
-                if outcome.falls_off and len(edges) > 1 and not flow.only_loops_back(name):
+                if outcome.falls_off and not flow.only_loops_back(name):
                     message = f"Only a tool sets its route. If the model calls none, {_ENDS}."
                     yield Fault(name, node.at, message, fix)
                 continue
