@@ -178,6 +178,8 @@ class Calls(Methods):
             return self.context_method(of, name, call)
         if name in MUTATORS and isinstance(call.at.func, ast.Attribute):
             new = Items((DATA,), exact=False) if isinstance(of, Items) else None
+            if isinstance(of, Items) and of.exact and name == "append":
+                new = Items((*of.items, call.given(0)))
             self.changed(call.at.func.value, call.path, of, new)
         if (result := self.known_method(of, name, call)) is not None:
             return result
