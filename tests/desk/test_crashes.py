@@ -9,10 +9,10 @@ import time
 import pytest
 
 from desk_harness import assert_ledger_is_exact, busy_shop, say_yes_to_all, scalar, write_csv
-from harness import EVERYTHING, slow, wait_until
+from harness import slow, wait_until
 from stand_in import by_rule
 
-KILLS = 50 if EVERYTHING else 5
+KILLS = 50
 
 
 @slow
@@ -63,6 +63,7 @@ def test_kills_lose_nothing_and_pay_nothing_twice(desk, gemini):
 @pytest.mark.parametrize(
     ("amount", "yes"), [("90", ["reply", "t", "--confirm"]), ("200", ["approve", "t", "--by", "M"])]
 )
+@slow
 def test_a_kill_at_the_payment_itself(any_desk, model, moment, amount, yes):
     setup = (
         "import os; from storefront.shop import Shop; pay = Shop.pay\n"

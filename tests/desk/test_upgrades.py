@@ -156,6 +156,7 @@ def test_an_old_ticket_of_the_greatest_length_starts_again(stored):
         ("review_reply", "check_reply", None),
     ],
 )
+@slow
 def test_a_graph_changed_under_a_paused_ticket(desk, old, new, ticket):
     desk.submit("m", "Refund $150")
     desk.submit("c", "The app crashes")
