@@ -105,8 +105,11 @@ class Runs:
     async def wait(self, person: Person, run_id: str) -> Run:
         """The run, once it has paused or ended."""
         while (run := await self.read(person, run_id)).status == "running":
-            async for _ in self._news_of(run_id):
-                pass
+            if live := self._worker.live.get(run_id):
+                async for _ in live.follow():
+                    pass
+            else:
+                await asyncio.sleep(ASK_EVERY)
         return run
 
     async def stream(self, person: Person, run_id: str) -> AsyncIterator[Said]:
@@ -115,12 +118,14 @@ class Runs:
         With streaming in `config`, a reply that this process is writing comes in pieces first.
         """
         _check_names(person, run_id)
-        is_own, told = await self._db.read(views.is_own, person, run_id), 0
+        live, told = self._worker.live.get(run_id), 0  # before any wait, in which it could end
+        is_own = await self._db.read(views.is_own, person, run_id)
         while True:
-            async for number, said in self._news_of(run_id, patience=0):
-                if is_own and number == told:
-                    yield said
-                    told += not said.is_piece
+            if live and is_own:
+                async for number, said in live.follow():
+                    if number == told:
+                        yield said
+                        told += not said.is_piece
             run = await self.read(person, run_id)
             for reply in run.replies[told:]:
                 yield Said(reply)
@@ -128,15 +133,7 @@ class Runs:
             if run.status != "running":
                 return
             await asyncio.sleep(ASK_EVERY)
-
-    async def _news_of(
-        self, run_id: str, patience: float = ASK_EVERY
-    ) -> AsyncIterator[tuple[int, Said]]:
-        if live := self._worker.live.get(run_id):
-            async for news in live.follow():
-                yield news
-        else:
-            await asyncio.sleep(patience)
+            live = self._worker.live.get(run_id)
 
     async def answer(self, person: Person, run_id: str, pause_id: str, answer: Answer) -> Run:
         """Answer a pause, and wait for the run. The first valid answer stands, and may be repeated.
